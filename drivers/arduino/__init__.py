@@ -1,0 +1,1 @@
+"""The Arduino driver and its firmware."""

@@ -1,0 +1,1 @@
+"""The NI-DAQ driver."""

@@ -1,0 +1,1 @@
+"""The tasks, one a file, with their presets."""

@@ -1,0 +1,1 @@
+"""Measures, fits, group statistics, photometry and reports, from the record alone."""

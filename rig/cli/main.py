@@ -1,0 +1,37 @@
+"""The `rig` command. A command's file imports only typer until the command runs."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from rig.errors import BadInput, Fault
+
+PANELS = {
+    "Try it": ("demo", "init", "protocols", "simulate"),
+    "Set up a box": ("check", "calibrate", "flash"),
+    "Run sessions": ("run", "stop", "resume", "replay"),
+    "Run a lab": ("console", "today", "weigh", "stage", "amend", "backup"),
+    "Analyse": ("fit", "compare", "sweep", "recover", "photometry", "track"),
+    "Bring data in and out": ("import", "export"),
+}
+
+
+def build(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback(help="Run, rehearse and analyse operant sessions.")(lambda: None)
+    commands = {name: panel for panel, names in PANELS.items() for name in names}
+    for name in [name for name in arguments[:1] if name in commands] or commands:
+        module = "rig.cli." + ("import_" if name == "import" else name)
+        if find_spec(module):
+            app.command(name, rich_help_panel=commands[name])(import_module(module).command)
+    return app
+
+
+def main() -> None:
+    try:
+        build(sys.argv[1:])()
+    except (BadInput, Fault) as error:
+        typer.echo(str(error), err=True)
+        sys.exit(2 if isinstance(error, BadInput) else 1)

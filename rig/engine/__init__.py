@@ -1,0 +1,1 @@
+"""The protocol API and its scheduler. Nothing here touches a clock, port, file or thread."""

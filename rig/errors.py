@@ -1,0 +1,20 @@
+"""The two errors that a user sees as one message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BadInput(ValueError):
+    """Something that the user can mend. It names the file, the place and the mend; exit 2."""
+
+
+class Fault(RuntimeError):
+    """The rig, the computer or a protocol failed; exit 1."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The mend for an unknown name: the nearest known one, or else all of them."""
+    names = list(known)
+    if near := get_close_matches(name.lower(), names, n=1):
+        return f'did you mean "{near[0]}"?'
+    return f"use one of: {', '.join(names)}" if names else "there are none"

@@ -1,0 +1,1 @@
+"""Readers for the YAML files and tables that people type and save."""

@@ -1,0 +1,1 @@
+"""Lines, the driver interface and the rig file."""

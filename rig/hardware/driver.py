@@ -1,0 +1,143 @@
+"""What a driver gives and gets.
+
+Levels are logical on both sides of this interface: True is active, and the driver applies each
+line's polarity. Times and widths are integer microseconds, and stamps are on `rig.clock`.
+No output may pass through its active level on connecting or closing.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+ReflexNews = Literal["armed", "disarmed", "fired"]
+
+
+@dataclass(frozen=True)
+class Line:
+    address: str  # as `Board.canonical` spells it
+    direction: Literal["input", "output", "analog"]
+    place: str  # starts any message about the line: "rig.yaml, box1.feeder.output"
+    active_low: bool = False
+    safe_on: bool = False  # a fan's safe level is on
+    max_open: int | None = None  # set on reward outputs alone
+    debounce: int = 0  # an edge counts at once; then the line is ignored for this long
+    pull_up: bool | None = None  # None leaves it to the driver
+    threshold: float = 1.5  # volts, for a TTL read from an analog input
+    hysteresis: float = 0.5  # volts between the rising and the falling threshold
+    rate: float = 1000.0  # samples a second, on analog lines
+
+
+@dataclass(frozen=True)
+class Train:
+    """`count` pulses of `width`, one starting each `period`."""
+
+    width: int
+    count: int = 1
+    period: int = 0
+
+    @property
+    def length(self) -> int:
+        return (self.count - 1) * self.period + self.width
+
+
+class Listener(Protocol):
+    """Called on the driver's reader thread, which must hold no lock that `write` needs."""
+
+    def edge(self, address: str, active: bool, stamp: int | None) -> None:
+        """An input changed. `stamp` is the board's own time for it, if the board has one."""
+
+    def samples(self, address: str, stamp: int, period: float, volts: Any) -> None:
+        """A block of an analog line, as a 1-D array whose first sample was taken at `stamp`."""
+
+    def reflex(self, output: str, news: ReflexNews, stamp: int | None) -> None:
+        """The board acknowledged `arm` or `disarm`, or pulsed `output` by itself."""
+
+    def fault(self, name: str, message: str) -> None:
+        """Something that belongs in the record went wrong, and the board carries on."""
+
+    def lost(self, message: str) -> None:
+        """The board is gone, reset, silent or has dropped its outputs. No call follows."""
+
+
+class BoardOptions(BaseModel):
+    """A board's keys in the rig file, other than `driver`. Values arrive as text."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Board(ABC):
+    """One device. Commands come from any thread, never wait for a reply and never raise: on a
+    dead link they are dropped, and the listener hears `lost`."""
+
+    Options: ClassVar[type[BoardOptions]] = BoardOptions
+    simulated: ClassVar[bool] = False
+
+    # Known after `connect`. The host does whatever the board does not.
+    debounces = False
+    times_pulses = False
+    runs_reflexes = False
+
+    def __init__(self, name: str, place: str, options: Any, lines: Sequence[Line]) -> None:
+        """Touches no device. Raises BadInput for wiring that this driver cannot serve."""
+        self.name, self.place, self.options = name, place, options
+        self.lines = {line.address: line for line in lines}
+
+    @classmethod
+    def canonical(cls, address: str) -> str:
+        """One spelling for each line. Raises ValueError, with the mend, for an impossible one."""
+        return address.lower()
+
+    @classmethod
+    def discover(cls) -> list[dict[str, str]]:
+        """The attached devices, as the options that select each, and a `description`."""
+        return []
+
+    @property
+    @abstractmethod
+    def identity(self) -> str:
+        """Names the physical device, for the lock that keeps two processes off it."""
+
+    @abstractmethod
+    def connect(self, listener: Listener) -> dict[str, bool]:
+        """Returns every input's level, once the outputs are safe and the reader is running.
+
+        Raises BadInput if the device is absent, busy, or unsafe with this wiring. After `lost`
+        and `close` it is called again, and then accepts only the same device.
+        """
+
+    @abstractmethod
+    def write(self, address: str, on: bool) -> None:
+        """Sets an output, ending any pulse train on it."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Leaves the outputs safe where it can, and frees the device. Safe to call twice."""
+
+    @abstractmethod
+    def emergency_off(self) -> None:
+        """Makes the outputs safe within 100 ms, from a process that never called `connect`,
+        after the one that did was killed. Raises Fault if the device cannot be reached."""
+
+    def pulse(self, address: str, train: Train) -> None:
+        raise NotImplementedError
+
+    def arm(self, trigger: str, on_onset: bool, output: str, train: Train) -> None:
+        """An output has one reflex at a time, and an edge during its train does not fire it."""
+        raise NotImplementedError
+
+    def disarm(self, output: str) -> None:
+        raise NotImplementedError
+
+    def heartbeat(self) -> None:  # noqa: B027
+        """Called every 50 ms while the engine is alive, to feed the device's watchdog."""
+
+    def round_trip(self) -> int | None:
+        """Asks the device something and returns how long the answer took."""
+        return None
+
+    def describe(self) -> dict[str, Any]:
+        """What the record should say of the connected device: firmware, port, serial number."""
+        return {}

@@ -1,0 +1,1 @@
+"""Experiments, subjects and training stages."""

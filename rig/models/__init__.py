@@ -1,0 +1,1 @@
+"""Models of behaviour: arrays in, estimates out."""

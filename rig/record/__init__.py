@@ -1,0 +1,1 @@
+"""The event log, sessions on disk, import and export."""

@@ -1,0 +1,1 @@
+"""The mock rig and the virtual animals."""

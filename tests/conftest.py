@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+RIG = str(Path(sysconfig.get_path("scripts")) / "rig")
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """Other labs' recordings, which are kept outside the repository."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the folder of other labs' recordings is not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path, tmp_path_factory, monkeypatch):
+    """Runs the installed `rig` command in the test's folder, and checks its exit status."""
+    # Keeps one test's `rig stop` away from another's sessions.
+    monkeypatch.setenv("RIG_RUNTIME_DIR", str(tmp_path_factory.mktemp("run")))
+
+    def run(*arguments, status=0, answers=""):
+        done = subprocess.run(
+            [RIG, *map(str, arguments)],
+            cwd=tmp_path,
+            input=answers,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | {"COLUMNS": "200", "PYTHONUTF8": "1"},
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
