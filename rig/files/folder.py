@@ -1,0 +1,57 @@
+"""Opening users' files and folders, with a plain message where that fails."""
+
+import os
+from pathlib import Path
+from uuid import uuid4
+
+from rig.errors import BadInput
+
+
+def writable(folder: str | Path) -> Path:
+    """Makes the folder, and proves that a file can be made in it."""
+    folder = Path(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # tempfile retries for minutes in a forbidden folder on Windows.
+        probe = folder / f".{uuid4().hex}"
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise BadInput(
+            f"{folder}: cannot write here ({error.strerror}); choose another folder"
+        ) from None
+    return folder
+
+
+def write_whole(path: Path, data: str | bytes) -> None:
+    """A reader, or a power cut, finds the old file or the new one and never half of it."""
+    draft = path.with_name(f".{uuid4().hex}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(data.encode() if isinstance(data, str) else data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise BadInput(
+            f"{path}: cannot be written ({error.strerror}); close it in other programs, "
+            "and check that the disk has room"
+        ) from None
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        if path.stat().st_size > limit:
+            raise BadInput(f"{path}: over the limit of {limit / 1e6:g} MB; is it the right file?")
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be read ({error.strerror}); check the path") from None
+
+
+def read_text(path: Path, limit: int) -> str:
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}, line {line}: not UTF-8 text; save it with that encoding") from None

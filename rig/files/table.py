@@ -1,0 +1,183 @@
+"""Tables as people save them: any common separator, a title above the header, empty rows."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+import pandas as pd
+
+from rig.errors import BadInput, suggest
+from rig.files.folder import read_bytes, read_text, write_whole
+
+MAX_BYTES = 500_000_000
+HEADER_WITHIN = 50  # lines
+_BLANKS = ("", "na", "n/a", "nan", "#n/a", "null", "none", "-")
+_FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "on"), "1") | dict.fromkeys(
+    ("0", "0.0", "0,0", "false", "no", "n", "off"), "0"
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    frame: pd.DataFrame  # stripped text, under lower_case names, indexed by line number
+    shape: int  # which of the offered sets of columns it has
+    separator: str
+
+    def refuse(self, bad: pd.Series, column: str, problem: str) -> None:
+        """Raises for the first row where `bad` holds, if any."""
+        if bad.any():
+            line = bad.idxmax()
+            cell = self.frame.at[line, column]
+            found = f'"{cell:.60}"' if cell else "an empty cell"
+            raise BadInput(f"{self.path}, line {line}, {column}: {found} {problem}")
+
+    def blank(self, column: str) -> pd.Series:
+        return self.frame[column].str.lower().isin(_BLANKS)
+
+    def numbers(self, column: str, *, optional: bool = False) -> pd.Series:
+        text = self.frame[column]
+        values = pd.to_numeric(text, errors="coerce").astype(float)
+        if not np.isfinite(values).all():
+            values = pd.to_numeric(self._with_points(column), errors="coerce").astype(float)
+            bad = ~np.isfinite(values)
+            self.refuse(bad & ~self.blank(column) if optional else bad, column, "is not a number")
+        return values
+
+    def _with_points(self, column: str) -> pd.Series:
+        text = self.frame[column].str.replace("−", "-")
+        text = text.str.replace("(?<=\\d)[ \u00a0\u202f'’](?=\\d{3}\\b)", "", regex=True)
+        commas = text.str.contains(",", regex=False)
+        grouped = text.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+        points = text.str.contains(".", regex=False)
+        if (commas & ~grouped).any() or (commas.any() and self.separator == ";" and ~points.any()):
+            dotted = text.str.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
+            self.refuse(
+                (commas & ~grouped) if (points & ~dotted).any() else points & ~dotted,
+                column,
+                "has a comma where other rows have a decimal point; use one of them",
+            )
+            return text.str.replace(".", "", regex=False).str.replace(",", ".")
+        if not points.any():
+            self.refuse(commas, column, "is ambiguous; use a decimal point and no thousands mark")
+        return text.str.replace(",", "")
+
+    def one_of(self, column: str, names: Collection[str] | Mapping[str, str]) -> pd.Series:
+        """The column in our spelling. A mapping gives other spellings of each name."""
+        pairs = names.items() if isinstance(names, Mapping) else zip(names, names, strict=True)
+        known = {_key(spelling): name for spelling, name in pairs}
+        text = self.frame[column]
+        values = text.map({cell: known.get(_key(cell)) for cell in text.unique()})
+        if (bad := values.isna()).any():
+            mend = suggest(text[bad].iloc[0], dict.fromkeys(known.values()))
+            self.refuse(bad, column, f"is not known; {mend}")
+        return values
+
+    def flags(self, column: str) -> pd.Series:
+        return self.one_of(column, _FLAGS) == "1"
+
+    def dates(self, column: str, *, optional: bool = False) -> pd.Series:
+        """Timestamps. Day and month order must be clear from the column as a whole."""
+        text = self.frame[column]
+        parts = text.str.extract(r"^(\d{1,2})([-/.])(\d{1,2})[-/.]\d{2,4}")
+        first, second = parts[0].astype(float), parts[2].astype(float)
+        day_first, month_first = ((first > 12) | (parts[1] == ".")).any(), (second > 12).any()
+        if day_first == month_first:
+            unclear = first.notna() & (first != second)
+            self.refuse(unclear, column, "could be day or month first; write it as 2027-01-31")
+        if day_first:
+            text = text.str.replace(r"^(\d{1,2})[-/.](\d{1,2})[-/.]", r"\2/\1/", regex=True)
+        # Without a day, a month and a year, pandas would invent the rest.
+        whole = text.str.contains(r"\w+\W+\w+\W+\d|^\d{8}$")
+        values = pd.to_datetime(text.where(whole), format="mixed", errors="coerce")
+        bad = values.isna() & ~self.blank(column) if optional else values.isna()
+        self.refuse(bad, column, "is not a date; write it as 2027-01-31")
+        return values
+
+
+def read_table(path: str | Path, shapes: Sequence[Collection[str]]) -> Table:
+    """Reads a text or Excel table whose header holds one of `shapes`, the first that fits."""
+    path = Path(path)
+    sources = _sheets(path) if path.suffix.lower() == ".xlsx" else [read_text(path, MAX_BYTES)]
+    seen: list[list[str]] = []
+    try:
+        for text in sources:
+            for separator in ",;\t|":
+                rows = csv.reader(
+                    io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
+                )
+                for _, row in zip(range(HEADER_WITHIN), rows, strict=False):
+                    seen.append(header := [_key(cell) for cell in row])
+                    for shape, columns in enumerate(shapes):
+                        if set(columns) <= set(header):
+                            return Table(path, _body(path, header, rows), shape, separator)
+    except csv.Error as error:
+        raise BadInput(f"{path}, line {rows.line_num}: {error}; save it again as CSV") from None
+    _no_header(path, shapes, seen)
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Writes CSV in which no text runs as a spreadsheet formula."""
+    frame = frame.rename(columns=_as_text)
+    for column in frame.select_dtypes(exclude=["number", "bool", "datetime"]):
+        frame[column] = frame[column].map(_as_text)
+    write_whole(path, frame.to_csv(index=False, lineterminator="\n"))
+
+
+def _as_text(cell: Any) -> Any:
+    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r"))
+    return "'" + cell if risky else cell
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def _sheets(path: Path) -> list[str]:
+    workbook = io.BytesIO(read_bytes(path, MAX_BYTES))
+    try:
+        if sum(part.file_size for part in ZipFile(workbook).infolist()) > MAX_BYTES:
+            raise BadZipFile("it unpacks to over 500 MB")
+        sheets = pd.read_excel(workbook, sheet_name=None, header=None, dtype=str, na_filter=False)
+    except (BadZipFile, KeyError, OSError, ValueError) as error:
+        raise BadInput(f"{path}: not a readable workbook ({error}); save it as CSV") from None
+    return [sheet.to_csv(header=False, index=False) for sheet in sheets.values()]
+
+
+def _body(path: Path, header: list[str], rows: Any) -> pd.DataFrame:
+    names = [name for name in header if name]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise BadInput(f'{path}, line {rows.line_num}: two columns are "{repeated[0]}"; rename one')
+    width, lines, kept = len(header), [], []
+    for row in rows:
+        cells = [cell.strip() for cell in row]
+        if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        if cells[0].lower() == header[0] and [_key(cell) for cell in cells] == header:
+            continue  # files joined end to end repeat their header
+        if any(cells[width:]):
+            raise BadInput(
+                f"{path}, line {rows.line_num}: {len(cells)} cells under {width} column names; "
+                "quote any cell that holds the separator"
+            )
+        lines.append(rows.line_num)
+        kept.append(cells[:width] + [""] * (width - len(cells)))
+    if not kept:
+        raise BadInput(f"{path}: has a header and no rows; is it the right file?")
+    return pd.DataFrame(kept, index=lines, columns=header, dtype=str)[names]
+
+
+def _no_header(path: Path, shapes: Sequence[Collection[str]], seen: list[list[str]]) -> NoReturn:
+    wanted = " or ".join(f'"{", ".join(columns)}"' for columns in shapes)
+    pairs = [(columns, set(header)) for columns in shapes for header in seen]
+    columns, header = max(pairs, key=lambda pair: len(pair[1] & set(pair[0])), default=((), set()))
+    if header & set(columns):
+        missing = next(column for column in columns if column not in header)
+        raise BadInput(f'{path}, header: no column "{missing}"; it needs the columns {wanted}')
+    raise BadInput(f"{path}: no header found; add a row that names the columns {wanted}")

@@ -1,0 +1,145 @@
+"""A stored session, for reading. Nothing in its folder is ever executed."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rig.record.log import Event, Log, read_log
+from rig.record.store import EVENTS, INFO, read_amendments, read_info, read_json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Session:
+    """Each part is read when first asked for, so listing many sessions stays quick."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.amendments = read_amendments(path)
+        self.info = read_info(path)  # session.json, as amended
+        for amendment in self.amendments:
+            self.info.update(amendment["changes"])
+
+    def __repr__(self) -> str:
+        return f"Session({str(self.path)!r})"
+
+    @property
+    def subject(self) -> str:
+        return str(self.info["subject"])
+
+    @property
+    def excluded(self) -> str | None:
+        """The reason for excluding the session, if it is excluded."""
+        reasons = [note.get("reason") for note in self.amendments if "excluded" in note["changes"]]
+        return (reasons and reasons[-1] or "excluded") if self.info.get("excluded") else None
+
+    @cached_property
+    def _log(self) -> Log:
+        return read_log(self.path / EVENTS)
+
+    @property
+    def log(self) -> list[Event]:
+        return self._log.events
+
+    @property
+    def torn(self) -> list[int]:
+        """The numbers of lines that a crash cut short, which are passed over."""
+        return self._log.torn
+
+    @property
+    def end_reason(self) -> str | None:
+        """None while the session runs, or if it was interrupted and not resumed."""
+        return self.log[-1]["name"] if self.log and self.log[-1]["kind"] == "end" else None
+
+    @cached_property
+    def events(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        if not self.log:
+            return pd.DataFrame(columns=["t", "kind", "name", "value"])
+        return pd.DataFrame(self.log).drop(columns="row", errors="ignore")
+
+    @cached_property
+    def trials(self) -> "pd.DataFrame":
+        """A row a trial. If a reward never arrived, or may not have, `delivery` says so."""
+        import pandas as pd
+
+        rows = [{"trial": e["value"]} | e["row"] for e in self.log if e["kind"] == "trial"]
+        columns = ["trial", *self.info["protocol"].get("columns", ())]
+        trials = pd.DataFrame(rows, columns=list(dict.fromkeys(columns + _keys(rows))))
+        earned = self.rewards[~self.rewards["manual"]]
+        failed = earned[earned["status"] != "delivered"]
+        if len(failed):
+            status = dict(zip(failed["trial"], failed["status"], strict=True))
+            trials["delivery"] = trials["trial"].map(status)
+            if "rewarded" in trials:
+                trials.loc[trials["delivery"] == "not_delivered", "rewarded"] = 0
+        return trials
+
+    @cached_property
+    def rewards(self) -> "pd.DataFrame":
+        """A row a reward: t, device, trial, volume, manual, status."""
+        import pandas as pd
+
+        rewards: dict[int, dict[str, Any]] = {}
+        for event in self.log:
+            if "reward" not in event:
+                continue
+            reward = rewards.setdefault(event["reward"], event | {"status": "delivered"})
+            reward.setdefault("device", event["name"])
+            if event["kind"] == "fault" and reward["status"] != "not_delivered":
+                uncertain = event["name"] == "reward_uncertain"
+                reward["status"] = "uncertain" if uncertain else "not_delivered"
+        columns = ["t", "device", "trial", "volume", "manual", "status"]
+        table = pd.DataFrame(list(rewards.values()), columns=columns)
+        return table.assign(manual=table["manual"].notna()).astype({"t": float, "volume": float})
+
+    @cached_property
+    def pauses(self) -> list[tuple[float, float]]:
+        """The spans of log time in which protocol time stood still, gaps included."""
+        return self._spans("paused")
+
+    @cached_property
+    def gaps(self) -> list[tuple[float, float]]:
+        """The spans in which a crash, a suspend or a lost board kept the box from running."""
+        return self._spans("gap")
+
+    def _spans(self, name: str) -> list[tuple[float, float]]:
+        times = [
+            event["t"]
+            for event in self.log
+            if event["kind"] == "state" and event["name"] == f"session.{name}"
+        ]
+        if len(times) % 2:
+            times.append(self.log[-1]["t"])
+        return list(zip(times[::2], times[1::2], strict=True))
+
+    def protocol_time(self, t: Any) -> Any:
+        """Log times (a number or an array) less the pauses before them."""
+        import numpy as np
+
+        return t - sum(np.clip(t - start, 0, end - start) for start, end in self.pauses)
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """results.json, or {} before the session has been analysed."""
+        path = self.path / "results.json"
+        return read_json(path) if path.is_file() else {}
+
+    @cached_property
+    def analog(self) -> dict[str, "pd.DataFrame"]:
+        """Each analog device's recording, with columns `t` and `volts`."""
+        from rig.record.analog import read_analog
+
+        return read_analog(self.path)
+
+
+def load(path: str | Path) -> Session:
+    """Opens a session, given its folder or a file of its record."""
+    path = Path(path)
+    return Session(path.parent if path.name in (INFO, EVENTS) else path)
+
+
+def _keys(rows: list[dict[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(key for row in rows for key in row))

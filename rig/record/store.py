@@ -1,0 +1,111 @@
+"""Making and finding session folders. A folder is never reused, and its record never edited."""
+
+import os
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from rig import __version__
+from rig.errors import BadInput
+from rig.files.folder import read_bytes, writable, write_whole
+from rig.record.log import Event, encode
+
+FORMAT = 1
+INFO, EVENTS, AMENDMENTS = "session.json", "events.jsonl", "amendments"
+MAX_JSON_BYTES = 50_000_000
+_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)
+
+
+def folder_name(text: str) -> str:
+    """`text` as a name that is one harmless folder on every system."""
+    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$', "_", text[:60]) or "_"
+    return "_" + name if _WINDOWS_DEVICES.fullmatch(name) else name
+
+
+def create_session(out: str | Path, info: dict[str, Any]) -> Path:
+    """Makes OUT/SUBJECT/DATE_TIME_PROTOCOL with its session.json and an empty log."""
+    parent = writable(Path(out) / folder_name(info["subject"]))
+    start = datetime.fromisoformat(info["start"])
+    name = f"{start:%Y-%m-%d_%H%M%S}_{folder_name(info['protocol']['name'])}"
+    for attempt in count(1):
+        folder = parent / (name if attempt == 1 else f"{name}_{attempt}")
+        try:
+            folder.mkdir()
+            break
+        except FileExistsError:
+            continue
+    (folder / EVENTS).touch()
+    write_json(folder / INFO, {"format": FORMAT, "versions": {"operant-rig": __version__}} | info)
+    return folder
+
+
+def write_session(out: str | Path, info: dict[str, Any], events: Iterable[Event]) -> Path:
+    """Stores a session that is already over, such as an imported one."""
+    lines = encode(events)
+    folder = create_session(out, info)
+    write_whole(folder / EVENTS, lines)
+    return folder
+
+
+def find_sessions(paths: Iterable[str | Path]) -> list[Path]:
+    """The session folders at or under `paths`, each once, in order of name."""
+    found: dict[str, Path] = {}
+    for path in paths:
+        for folder, children, files in os.walk(path):
+            children[:] = [] if INFO in files else sorted(children)
+            if INFO in files:
+                found.setdefault(os.path.realpath(folder), Path(folder))
+    return list(found.values())
+
+
+def read_info(folder: Path) -> dict[str, Any]:
+    """session.json as it was written, without amendments."""
+    if not (folder / INFO).is_file():
+        raise BadInput(f"{folder}: not a session; name the folder that holds {INFO}")
+    info = read_json(folder / INFO)
+    kinds = {"format": int, "subject": str, "start": str, "protocol": dict}
+    for key, kind in kinds.items():
+        if not isinstance(info.get(key), kind):
+            raise BadInput(f"{folder / INFO}, {key}: damaged; restore the file from a backup")
+    if info["format"] > FORMAT:
+        raise BadInput(f"{folder / INFO}: written by a newer operant-rig; upgrade to read it")
+    return info
+
+
+def amend(folder: str | Path, changes: dict[str, Any], reason: str, operator: str = "") -> None:
+    """Corrects keys of session.json, or sets `excluded`, in a dated file beside the record."""
+    read_info(Path(folder))
+    now = datetime.now().astimezone()
+    note = {"date": now.isoformat(), "operator": operator, "reason": reason, "changes": changes}
+    # One file each, so that copies of a data folder merge without a conflict.
+    name = f"{now:%Y-%m-%d_%H%M%S}_{os.urandom(4).hex()}.json"
+    write_json(writable(Path(folder) / AMENDMENTS) / name, note)
+
+
+def read_amendments(folder: Path) -> list[dict[str, Any]]:
+    notes = [read_json(path) for path in (folder / AMENDMENTS).glob("*.json")]
+    try:
+        notes = [note | {"changes": dict(note["changes"])} for note in notes]
+        return sorted(notes, key=lambda note: datetime.fromisoformat(note["date"]))
+    except (KeyError, TypeError, ValueError):
+        raise BadInput(f"{folder / AMENDMENTS}: damaged; restore it from a backup") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        data = orjson.loads(read_bytes(path, MAX_JSON_BYTES))
+    except orjson.JSONDecodeError:
+        data = None
+    if not isinstance(data, dict):
+        raise BadInput(f"{path}: damaged; restore the file from a backup")
+    return data
+
+
+def write_json(path: Path, data: dict[str, Any]) -> None:
+    option = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    write_whole(path, orjson.dumps(data, option=option))
