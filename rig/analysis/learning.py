@@ -1,0 +1,178 @@
+"""Each animal's learning curve over sessions, from counts of correct trials."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from rig.analysis import page
+from rig.files.table import Table, write_table
+from rig.models.learning_curve import LearningCurve, learning_curve
+
+COLUMNS = ("session", "kind", "correct", "total")
+MOST_SESSIONS = 2000
+MOST_TRIALS = 1_000_000
+_ANIMAL = ["subject", "group", "kind"]
+_BAND = ["probability", "lower", "upper"]
+
+
+@dataclass(frozen=True)
+class Learning:
+    """`walk_variance` is empty for too few sessions, and `learning_session` then or for never."""
+
+    learning: pd.DataFrame  # subject, group, kind, learning_session, walk_variance
+    curves: pd.DataFrame  # subject, group, kind, session, correct, total, probability, lower, upper
+
+
+def counts_from_table(table: Table) -> pd.DataFrame:
+    """Checks a table that has `COLUMNS`. Sessions become numbers; the subject may be left out."""
+    defaults = {"subject": table.path.stem, "group": "", "condition": ""}
+    counts = pd.DataFrame(
+        {name: table.frame.get(name, value) for name, value in defaults.items()}, table.frame.index
+    )
+    for column in ("subject", *COLUMNS):
+        if column in table.frame:
+            table.refuse(table.frame[column] == "", column, "needs a value")
+    counts.insert(1, "session", _session_numbers(table, counts))
+    counts["kind"] = table.frame["kind"].str.lower()
+    for column in ("correct", "total"):
+        values = table.numbers(column)
+        unfit = (values % 1 != 0) | ~values.between(0, MOST_TRIALS)
+        table.refuse(unfit, column, f"is not a count of trials, from 0 to {MOST_TRIALS}")
+        counts[column] = values.astype(int)
+    table.refuse(counts.correct > counts.total, "correct", "is more than the total")
+    repeated = counts.duplicated([*_ANIMAL, "session"])
+    table.refuse(repeated, "session", "comes twice for this subject and kind; keep one row")
+    return counts.reset_index(drop=True)
+
+
+def _session_numbers(table: Table, counts: pd.DataFrame) -> pd.Series:
+    """From `3`, `day 3`, or dates, which are numbered in each subject's order."""
+    parts = table.frame["session"].str.extract(r"^([^\d-]*|\D+-)(\d{1,7})(?:[.,]0+)?$")
+    if parts[1].notna().mean() < 0.5 and table.frame["session"].str.contains(r"\d{4}|/").any():
+        days = table.dates("session").groupby([counts.group, counts.subject])
+        numbers = days.rank(method="dense")
+    else:
+        prefix = parts[0].str.lower().str.strip()
+        unclear = parts[1].isna() | (prefix != prefix.iloc[0])
+        table.refuse(unclear, "session", "does not give the order; number the sessions 1, 2, 3")
+        numbers = parts[1].astype(int)
+    table.refuse(numbers > MOST_SESSIONS, "session", f"is past the limit of {MOST_SESSIONS}")
+    return numbers.astype(int)
+
+
+def numbered(rows: pd.DataFrame) -> pd.DataFrame:
+    """Numbers each subject's sessions from 1. A recorded session's name begins with its date."""
+    numbers = pd.to_numeric(rows.session, errors="coerce")
+    order = pd.Series(pd.factorize(rows.session.astype(str), sort=True)[0], rows.index)
+    ranks = order.groupby([rows.group, rows.subject], dropna=False).rank(method="dense")
+    return rows.assign(session=numbers.where(numbers <= MOST_SESSIONS, ranks).astype(int))
+
+
+def fit_learning(counts: pd.DataFrame) -> Learning:
+    """`counts` has `subject`, `COLUMNS` and perhaps `group`."""
+    counts = numbered(counts.assign(group=counts.get("group", "")).fillna({"group": ""}))
+    curves = counts.groupby([*_ANIMAL, "session"], as_index=False)[["correct", "total"]].sum()
+    sessions, correct, total = curves[["session", "correct", "total"]].to_numpy().T
+    bands = np.full((len(curves), 3), np.nan)
+    animals = []
+    for animal, rows in curves.groupby(_ANIMAL).indices.items():
+        learned = variance = None
+        if curve := learning_curve(correct[rows], total[rows]):
+            bands[rows] = np.c_[curve.probability, curve.lower, curve.upper]
+            learned = curve.learned_at and sessions[rows][curve.learned_at - 1]
+            variance = curve.walk_variance
+        animals.append((*animal, learned, variance))
+    curves[_BAND] = bands
+    types = {"learning_session": "Int64", "walk_variance": "float"}
+    return Learning(pd.DataFrame(animals, columns=[*_ANIMAL, *types]).astype(types), curves)
+
+
+def write_learning(fitted: Learning, out: Path) -> None:
+    write_table(fitted.learning, out / "learning.csv")
+    write_table(fitted.curves, out / "curves.csv")
+
+
+def learning_blocks(fitted: Learning) -> list[page.Block]:
+    """The report's section on learning over sessions."""
+    learning, curves = fitted.learning, fitted.curves.dropna(subset="probability")
+    verdict = learning.learning_session.astype(object).mask(
+        learning.learning_session.isna(), "never"
+    )
+    shown = learning.assign(
+        learning_session=verdict.mask(learning.walk_variance.isna(), "too few sessions")
+    )
+    blocks: list[page.Block] = [page.heading("Learning over sessions")]
+    if too_few := learning.subject[learning.walk_variance.isna()].unique().tolist():
+        names = ", ".join(map(str, too_few))
+        blocks.append(page.warning(f"Under three sessions is too little for a curve: {names}."))
+    if not curves.empty:
+        blocks.append(_curves_figure(curves, learning))
+    return [
+        *blocks,
+        "The learning session is the first from which the lower limit of the 90% band stays above "
+        "chance. Once it is there, a session without errors keeps it there.",
+        page.folded("Each subject's learning session", [page.table(shown)]),
+    ]
+
+
+def _curves_figure(curves: pd.DataFrame, learning: pd.DataFrame) -> page.Block:
+    kinds, groups = sorted(set(curves.kind)), sorted(set(curves.group))
+    learned = learning.set_index(_ANIMAL).learning_session
+    few = curves.subject.nunique() <= 3
+    sheet, panels = kind_panels(kinds, "Session")
+    for kind, panel in zip(kinds, panels, strict=False):
+        legend = {}
+        for (subject, group), rows in curves[curves.kind == kind].groupby(["subject", "group"]):
+            colour = page.PALETTE[groups.index(group) % len(page.PALETTE)]
+            (legend[group],) = panel.plot(rows.session, rows.probability, c=colour, lw=1, alpha=0.7)
+            if few:
+                panel.fill_between(rows.session, rows.lower, rows.upper, fc=colour, alpha=0.15)
+            at = rows[rows.session.isin([learned[subject, group, kind]])]
+            panel.plot(at.session, at.probability, "o", c=colour, ms=4)
+        if any(legend):
+            panel.legend(legend.values(), legend, frameon=False, loc="lower right")
+    bands = "Shading is the 90% band." if few else "Their 90% bands are in curves.csv."
+    return page.image(sheet, f"Each subject's curve, with a dot at its learning session. {bands}")
+
+
+def kind_panels(kinds: list[str], step: str) -> tuple[Any, list[Any]]:
+    """Axes for the probability of a correct trial, one for each kind of trial."""
+    rows = (len(kinds) + 1) // 2
+    sheet, panels = page.figure(rows, min(2, len(kinds)), height=3.2 * rows)
+    for kind, panel in zip(kinds, panels, strict=False):
+        panel.set(title=kind, xlabel=step, ylabel="Probability correct", ylim=(0, 1.02))
+        panel.axhline(0.5, c="grey", ls=":", lw=1)
+        panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    for spare in panels[len(kinds) :]:
+        spare.set_visible(False)
+    return sheet, panels
+
+
+def trial_curves(trials: pd.DataFrame) -> dict[str, LearningCurve]:
+    """Curves within one session, for each `kind` that has three trials or more."""
+    fitted = {
+        str(k): learning_curve(rows.correct.astype(int)) for k, rows in trials.groupby("kind")
+    }
+    return {kind: curve for kind, curve in fitted.items() if curve}
+
+
+def trial_curve_blocks(trials: pd.DataFrame) -> list[page.Block]:
+    """A session report's section on learning within the session."""
+    title = page.heading("Learning within the session")
+    if trials.empty or not (curves := trial_curves(trials)):
+        return [title, "Under three trials of a kind is too little for a curve."]
+    sheet, panels = kind_panels(list(curves), "Trial of this kind")
+    verdicts = []
+    for (kind, curve), panel in zip(curves.items(), panels, strict=False):
+        steps = range(1, len(curve.probability) + 1)
+        panel.plot(steps, curve.probability)
+        panel.fill_between(steps, curve.lower, curve.upper, alpha=0.2)
+        panel.plot(steps, 0.01 + trials.correct[trials.kind == kind].astype(int) * 0.99, "k|", ms=5)
+        state = f"above chance from trial {curve.learned_at}"
+        verdicts.append(f"{kind}: {state if curve.learned_at else 'not reliably above chance'}")
+    caption = "Correct trials (top), errors (bottom) and the curve with its 90% band; "
+    return [title, page.image(sheet, caption + "; ".join(verdicts) + ".")]
