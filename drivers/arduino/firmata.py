@@ -1,0 +1,43 @@
+"""Firmata's bytes, as both kinds of board speak them.
+
+Only the first byte of a message, and the end of a sysex, has its top bit set. So a damaged
+message is dropped whole, and the next one is read as if nothing had happened.
+"""
+
+import re
+
+BAUD = 57600
+DIGITAL, REPORT_PORT, PIN_MODE, SYSEX, END = 0x90, 0xD0, 0xF4, 0xF0, 0xF7
+ANALOG_MAP, CAPABILITIES, PIN_STATE, FIRMWARE = 0x69, 0x6B, 0x6D, 0x79
+INPUT, OUTPUT, PULL_UP = 0, 1, 11
+LONGEST = 2048  # a Mega's list of capabilities is about 500 bytes
+
+# A port's report with a data byte to spare has had a byte doubled.
+_whole = re.compile(rb"[\x90-\x9f][\0-\x7f][\0\1](?![\0-\x7f])|\xf0[\0-\x7f]+\xf7").findall
+_begun = re.compile(rb"(?:[\x90-\x9f][\0-\x7f]?|\xf0[\0-\x7f]*)\Z").search
+
+
+class Splitter:
+    """Cuts a stream into ports' reports and sysex messages, and passes over all else."""
+
+    def __init__(self) -> None:
+        self._rest = b""
+
+    def feed(self, data: bytes) -> list[bytes]:
+        data = self._rest + data
+        begun = _begun(data)
+        self._rest = begun[0] if begun and len(begun[0]) < LONGEST else b""
+        return _whole(data)
+
+
+def sysex(*body: int) -> bytes:
+    return bytes((SYSEX, *body, END))
+
+
+def port_write(port: int, levels: int) -> bytes:
+    return bytes((DIGITAL | port, levels & 0x7F, levels >> 7))
+
+
+def firmware(report: bytes) -> tuple[str, tuple[int, ...]]:
+    """The name and version in a board's answer to FIRMWARE."""
+    return report[4:-1:2].decode("ascii").removesuffix(".ino"), tuple(report[2:4])
