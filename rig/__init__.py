@@ -18,6 +18,7 @@ _HOMES = {
         "rig.engine.devices",
     ),
     "load": "rig.record.session",
+    "import_files": "rig.record.importers.batch",
     "simulate": "rig.live.simulation",
     "replay": "rig.live.replay",
     "run": "rig.live.sessions",

@@ -71,9 +71,9 @@ class Table:
     def one_of(self, column: str, names: Collection[str] | Mapping[str, str]) -> pd.Series:
         """The column in our spelling. A mapping gives other spellings of each name."""
         pairs = names.items() if isinstance(names, Mapping) else zip(names, names, strict=True)
-        known = {_key(spelling): name for spelling, name in pairs}
+        known = {column_key(spelling): name for spelling, name in pairs}
         text = self.frame[column]
-        values = text.map({cell: known.get(_key(cell)) for cell in text.unique()})
+        values = text.map({cell: known.get(column_key(cell)) for cell in text.unique()})
         if (bad := values.isna()).any():
             mend = suggest(text[bad].iloc[0], dict.fromkeys(known.values()))
             self.refuse(bad, column, f"is not known; {mend}")
@@ -113,7 +113,7 @@ def read_table(path: str | Path, shapes: Sequence[Collection[str]]) -> Table:
                     io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
                 )
                 for _, row in zip(range(HEADER_WITHIN), rows, strict=False):
-                    seen.append(header := [_key(cell) for cell in row])
+                    seen.append(header := [column_key(cell) for cell in row])
                     for shape, columns in enumerate(shapes):
                         if set(columns) <= set(header):
                             return Table(path, _body(path, header, rows), shape, separator)
@@ -135,7 +135,7 @@ def _as_text(cell: Any) -> Any:
     return "'" + cell if risky else cell
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
@@ -159,7 +159,7 @@ def _body(path: Path, header: list[str], rows: Any) -> pd.DataFrame:
         cells = [cell.strip() for cell in row]
         if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
             continue
-        if cells[0].lower() == header[0] and [_key(cell) for cell in cells] == header:
+        if cells[0].lower() == header[0] and [column_key(cell) for cell in cells] == header:
             continue  # files joined end to end repeat their header
         if any(cells[width:]):
             raise BadInput(

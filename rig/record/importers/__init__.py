@@ -1,0 +1,1 @@
+"""Other programs' data files, read into ordinary sessions: one module a format."""

@@ -1,0 +1,93 @@
+"""A plain table with a row an event."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from rig.errors import BadInput
+from rig.files.table import Table, column_key, read_table
+from rig.record.importers.import_map import ImportMap
+from rig.record.importers.recording import Recording, edge
+from rig.record.log import KINDS
+
+NAME = "table"
+_TIMES = dict.fromkeys(("time", "t", "time_s", "time_(s)", "seconds", "timestamp"), 1.0)
+_TIMES |= dict.fromkeys(("time_ms", "time_(ms)"), 1e-3)
+_EVENTS = ("event", "name", "input")
+_LABELS = ("session", "box", "group", "condition")
+
+
+def recognises(text: str) -> bool:
+    lines = text[:5000].replace('"', "").splitlines()
+    headers = ({column_key(cell) for cell in re.split(r"[,;\t|]", line)} for line in lines)
+    return any(header & set(_TIMES) and header & set(_EVENTS) for header in headers)
+
+
+def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording]:
+    given = {role: column_key(name) for role, name in meaning.columns.items()}
+    times = [given["time"]] if "time" in given else list(_TIMES)
+    events = [given["event"]] if "event" in given else _EVENTS
+    shapes = [tuple(dict.fromkeys([t, name, *given.values()])) for t in times for name in events]
+    try:
+        table = read_table(path, shapes)
+    except BadInput as error:
+        if "needs the columns" not in str(error) and "no header" not in str(error):
+            raise
+        raise BadInput(
+            f"{path}: not a MED-PC, pyControl or FED3 file, nor a table with the columns "
+            f'"{", ".join(shapes[0])}"; name a table\'s own columns under "columns" in a map'
+        ) from None
+    frame, (time, event, *_) = table.frame, shapes[table.shape]
+    column = {role: role for role in ("value", "subject", "start", *_LABELS)} | given
+    if column["start"] not in frame:
+        column["start"] = "date"
+    if "kind" in frame:  # our own export also lists states and faults
+        others = frame["kind"].isin(KINDS - {"input", "output"})
+        table = replace(table, frame=(frame := frame[~others]))
+    table.refuse(frame[event] == "", event, "needs the event's name")
+    rows = pd.DataFrame(
+        {role: frame.get(name, "") for role, name in column.items()}, index=frame.index
+    )
+    rows["event"] = frame[event].map(lambda name: _spelling(name, meaning))
+    if column["value"] in frame:
+        frame[column["value"]] = frame[column["value"]].replace("", "1")
+        rows["event"] += table.flags(column["value"]).map({True: "", False: " off"})
+    dated = frame[time].str.contains(r"\d[-/.]\w+[-/.]\d+[ T]+\d+:").any()
+    rows["when"] = table.dates(time) if dated else None
+    if not dated:
+        rows["t"] = _seconds(table, time, meaning.tick or _TIMES.get(time, 1))
+        if column["start"] in frame:
+            rows["when"] = table.dates(column["start"])
+    for (subject, *_), part in rows.groupby(["subject", "session", "start"], sort=False):
+        start = part["when"].min() if part["when"].notna().all() else None
+        if dated:
+            part = part.assign(t=(part["when"] - start).dt.total_seconds())
+        part = part.sort_values("t", kind="stable")
+        yield Recording(
+            subject=subject or path.stem,
+            start=None if start is None else start.to_pydatetime(),
+            program="events",
+            events=[edge(t, name) for t, name in zip(part["t"], part["event"], strict=True)],
+            labels={label: part[label].iloc[0] for label in _LABELS},
+            devices=frozenset(name.split()[0] for name in meaning.names.values()),
+            tied=True,
+        )
+
+
+def _spelling(name: str, meaning: ImportMap) -> str:
+    """Lower case, with underscores. A name that the map gives a meaning stays as it is."""
+    return name if name in meaning.names else column_key(name)
+
+
+def _seconds(table: Table, column: str, tick: float) -> pd.Series:
+    text = table.frame[column]
+    if text.str.contains(":").any():
+        unclear = ~text.str.fullmatch(r"\d+:\d\d:\d\d([.,]\d+)?")
+        table.refuse(unclear, column, "could be hours or minutes; write seconds, or 0:01:30.5")
+        return pd.to_timedelta(text.str.replace(",", ".")).dt.total_seconds()
+    seconds = table.numbers(column) * tick
+    table.refuse(seconds < 0, column, "is before the session's start; count from 0")
+    return seconds
