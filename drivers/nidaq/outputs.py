@@ -1,0 +1,102 @@
+"""A card's digital outputs and its watchdog.
+
+An NI line keeps its level when its task or its process ends, so every way out writes the safe
+levels first.
+"""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from nidaqmx.constants import Level, LineGrouping, TaskMode
+from nidaqmx.errors import DaqError, Error
+from nidaqmx.stream_writers import DigitalMultiChannelWriter
+from nidaqmx.types import DOExpirationState
+
+from rig.hardware.driver import Line
+
+from .client import REMOVED, RESERVED, Client
+
+WATCHDOG_SECONDS = 0.25
+NO_WATCHDOG = -200662
+
+
+class Outputs:
+    def __init__(self, client: Client, lines: Sequence[Line]) -> None:
+        self.client = client
+        self.lines = [line for line in lines if line.direction == "output"]
+        self.task: Any = None
+        self.watchdog: Any = None
+        self._writer: Any = None
+        self._rows = {line.address: row for row, line in enumerate(self.lines)}
+        self._safe = np.array([line.safe_on != line.active_low for line in self.lines], bool)
+        self._high = self._safe.copy()
+
+    def guard(self) -> DaqError | None:
+        """Starts the watchdog. Returns the refusal of a card that seems to have one."""
+        if not self.lines:
+            return None
+        states = [
+            DOExpirationState(self.client.channel(line), Level.HIGH if high else Level.LOW)
+            for line, high in zip(self.lines, self._safe, strict=True)
+        ]
+        try:
+            self.watchdog = self.client.task("watchdog", WATCHDOG_SECONDS)
+            self.watchdog.cfg_watchdog_do_expir_states(states)
+            with suppress(DaqError):  # only one that a crash left expired needs it
+                self.watchdog.clear_expiration()
+            self.watchdog.start()
+        except DaqError as error:
+            self._free("watchdog")
+            if error.error_code in REMOVED | RESERVED:
+                raise
+            return None if error.error_code == NO_WATCHDOG else error
+        return None
+
+    def open(self) -> None:
+        """Takes the lines and drives them to their safe levels."""
+        if not self.lines:
+            return
+        self.task = self.client.task("outputs")
+        for line in self.lines:
+            self.task.do_channels.add_do_chan(
+                self.client.channel(line), line_grouping=LineGrouping.CHAN_PER_LINE
+            )
+        self._writer = DigitalMultiChannelWriter(self.task.out_stream, auto_start=True)
+        self._writer.verify_array_shape = False  # it would ask the driver at every write
+        self.task.control(TaskMode.TASK_RESERVE)
+        self.refresh()  # before starting, which could drive whatever level was last written
+        self.task.start()
+
+    def write(self, address: str, on: bool) -> None:
+        row = self._rows[address]
+        self._high[row] = on != self.lines[row].active_low
+        self.refresh()
+
+    def refresh(self) -> None:
+        if self._writer:
+            self._writer.write_one_sample_one_line(self._high, timeout=1.0)
+
+    def feed(self) -> None:
+        if self.watchdog:
+            self.watchdog.reset_timer()
+
+    def close(self) -> None:
+        self._high = self._safe.copy()
+        try:
+            self.refresh()
+        except (Error, ValueError):
+            if self.watchdog:
+                time.sleep(WATCHDOG_SECONDS)  # closing it would disarm the last defence
+        self._writer = None
+        self._free("watchdog")
+        self._free("task")
+
+    def _free(self, which: str) -> None:
+        task = getattr(self, which)
+        setattr(self, which, None)
+        if task:
+            with suppress(Error, ValueError):  # a closed gRPC channel raises the second
+                task.close()

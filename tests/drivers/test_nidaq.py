@@ -1,0 +1,330 @@
+"""The NI driver, on the real nidaqmx client and a fake device."""
+
+import ctypes.util
+import random
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rig.errors import BadInput, Fault
+from rig.hardware.driver import Line
+from rig_drivers.nidaq.board import NiDaq
+from rig_drivers.nidaq.sample_clock import SampleClock
+from tests.fake_daq import FakeDaq
+
+
+def line(address, direction="input", **more):
+    return Line(address, direction, "rig.yaml, box1.thing", **more)
+
+
+VALVE = line("port0/line0", "output", max_open=1_000_000)
+FAN = line("port0/line1", "output", safe_on=True)
+LAMP = line("port0/line2", "output", active_low=True)
+LEVER = line("port0/line3")
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+class Heard:
+    def __init__(self):
+        self.edges, self.blocks, self.faults, self.losses = [], [], [], []
+
+    def edge(self, *edge):
+        self.edges.append(edge)
+
+    def samples(self, *block):
+        self.blocks.append(block)
+
+    def fault(self, *fault):
+        self.faults.append(fault)
+
+    def lost(self, message):
+        self.losses.append(message)
+
+
+def make(daq, lines, **options):
+    options = NiDaq.Options(**{"device": daq.device, "grpc": daq.address} | options)
+    return NiDaq("daq", "rig.yaml, boards.daq", options, lines)
+
+
+@pytest.fixture
+def bench():
+    with ExitStack() as stack:
+
+        def build(model, *lines, drift=0.0, **options):
+            daq = stack.enter_context(FakeDaq(model, drift))
+            board = make(daq, lines, **options)
+            stack.callback(board.close)
+            return daq, board, Heard()
+
+        yield build
+
+
+def beat_until(board, condition):
+    until(lambda: board.heartbeat() or time.sleep(0.045) or condition())
+
+
+@pytest.mark.parametrize(
+    ("model", "address", "method"),
+    [
+        ("PCIe-6323", "port0/line3", "change detection"),
+        ("PCIe-6323", "port1/line3", "polling"),
+        ("cDAQ-9178", "mod3/port0/line31", "clocked sampling"),
+        ("cDAQ-9178", "mod1/ai2", "analog sampling"),
+        ("USB-6001", "port0/line3", "polling"),
+        ("clockless", "port0/line3", "polling"),
+    ],
+)
+def test_inputs_are_read_in_the_best_way_that_the_device_allows(bench, model, address, method):
+    daq, board, heard = bench(model, line(address, active_low=True))
+    daq.set_input(address, True)
+    assert board.connect(heard) == {address: False}
+    assert board.describe()["inputs"] == {address: method}
+    for count, high in enumerate([False, True, False], 1):
+        daq.set_input(address, high)
+        until(lambda count=count: len(heard.edges) == count)
+    assert [edge[:2] for edge in heard.edges] == [(address, on) for on in (True, False, True)]
+    assert all((edge[2] is not None) == ("sampling" in method) for edge in heard.edges)
+    board.close()
+    assert (daq.tasks, heard.faults, heard.losses) == ({}, [], [])
+
+
+def test_a_burst_on_several_lines_arrives_whole_and_in_order(bench):
+    addresses = [f"port0/line{n}" for n in range(8)]
+    daq, board, heard = bench("PCIe-6323", *map(line, addresses))
+    board.connect(heard)
+    sent = []
+    for address in random.Random(1).choices(addresses, k=300):
+        sent.append((address, not daq.level(address), None))
+        daq.set_input(*sent[-1][:2])
+    until(lambda: len(heard.edges) == 300)
+    assert heard.edges == sent
+
+
+def test_a_noisy_slow_ttl_gives_one_edge_each_way(bench):
+    daq, board, heard = bench("cDAQ-9178", line("mod1/ai0"), line("mod1/ai1"))
+    volts = iter([0, 0, 1.4, 1.7, 1.3, 1.74, 1.8, 1.3, 1.7, 1.26, 5, 1.2, 1.6, 1.4, 1.7])
+    daq.feed_analog("mod1/ai0", lambda _: next(volts, 0.0))
+    board.connect(heard)
+    until(lambda: len(heard.edges) == 2)
+    daq.set_input("mod1/ai1", True)
+    until(lambda: heard.edges[-1][0] == "mod1/ai1")
+    assert [edge[:2] for edge in heard.edges[:-1]] == [("mod1/ai0", True), ("mod1/ai0", False)]
+
+
+def test_analog_blocks_are_whole_unmixed_and_at_the_rate_the_card_chose(bench):
+    daq, board, heard = bench("USB-6001", line("ai0", "analog", rate=3000), line("ai1", "analog"))
+    counter = iter(range(10**6))
+    daq.feed_analog("ai0", lambda _: next(counter))
+    daq.set_input("ai1", -2.5)
+    board.connect(heard)
+    until(lambda: len(heard.blocks) >= 12)
+    board.close()
+    ramp = [block[1:] for block in heard.blocks if block[0] == "ai0"]
+    assert set(np.diff(np.concatenate([volts for *_, volts in ramp]))) == {1}
+    assert {v for block in heard.blocks if block[0] == "ai1" for v in block[3]} == {-2.5}
+    times = np.concatenate([t + period * np.arange(len(volts)) for t, period, volts in ramp])
+    assert np.diff(times).min() > 0
+    assert np.median(np.diff(times)) == pytest.approx(333, abs=0.1)
+
+
+@given(drift=st.floats(-150e-6, 150e-6), seed=st.integers(0, 99))
+def test_stamps_follow_a_drifting_card_through_late_reads(drift, seed):
+    chance, mapped, errors = random.Random(seed), SampleClock(1000.0, 20_000), []
+    for first in range(0, 120_000, 50):
+        late = 100 + chance.expovariate(1 / 500) + 300_000 * (chance.random() < 0.01)
+        stamp = mapped.advance(50, round((first + 49) * 1000 * (1 + drift) + late))
+        errors.append(stamp - first * 1000 * (1 + drift))
+    assert 0 < min(errors[100:]) < max(errors[100:]) < 1000
+
+
+def test_outputs_start_and_end_safe_without_passing_through_active(bench):
+    daq, board, heard = bench("no-watchdog", VALVE, FAN, LAMP)
+    board.connect(heard)
+    assert [daq.level(each.address) for each in (VALVE, FAN, LAMP)] == [False, True, True]
+    board.write(LAMP.address, True)
+    board.write(VALVE.address, True)
+    daq.wait_for(VALVE.address, True)
+    assert board.round_trip() > 0
+    board.close()
+    board.close()
+    board.write(VALVE.address, True)
+    assert [[high for _, high in daq.edges(each.address)] for each in (VALVE, FAN, LAMP)] == [
+        [True, False],
+        [True],
+        [True, False, True],
+    ]
+
+
+def test_one_9401_serves_inputs_and_outputs(bench):
+    daq, board, heard = bench(
+        "cDAQ-9178", line("mod2/port0/line0"), line("mod2/port0/line4", "output")
+    )
+    daq.wire("mod2/port0/line4", "mod2/port0/line0")
+    board.connect(heard)
+    board.write("mod2/port0/line4", True)
+    until(lambda: heard.edges)
+    assert board.describe()["modules"] == {"cDAQ1Mod2": "NI 9401"}
+
+
+def test_the_watchdog_shuts_a_valve_when_heartbeats_stop_and_the_card_serves_again(bench):
+    daq, board, heard = bench("PCIe-6323", VALVE, FAN)
+    board.connect(heard)
+    assert board.describe()["watchdog"]
+    board.write(VALVE.address, True)
+    until(lambda: len(daq.edges(VALVE.address)) == 2)
+    assert daq.expired and daq.level(FAN.address)
+    beat_until(board, lambda: heard.losses)
+    assert "watchdog of Dev1" in heard.losses[0]
+    board.close()
+    board.connect(Heard())
+    board.write(VALVE.address, True)
+    until(lambda: len(daq.edges(VALVE.address)) >= 3)
+
+
+def test_lost_samples_are_a_fault_and_reading_goes_on(bench):
+    daq, board, heard = bench("PCIe-6323", LEVER, line("ai0", "analog"))
+    board.connect(heard)
+    daq.overflow()
+    daq.set_input(LEVER.address, True)
+    until(lambda: len(heard.faults) == 2 and heard.edges)
+    assert {name for name, _ in heard.faults} == {"lost_samples"}
+    blocks = len(heard.blocks)
+    until(lambda: len(heard.blocks) > blocks)
+    assert (heard.edges, heard.losses) == ([(LEVER.address, True, None)], [])
+
+
+@pytest.mark.parametrize("lines", [[VALVE], [LEVER], [VALVE, LEVER, line("ai0", "analog")]])
+def test_a_removed_device_is_reported_once_and_only_the_same_one_is_taken_back(bench, lines):
+    daq, board, heard = bench("no-watchdog", *lines)
+    board.connect(heard)
+    daq.remove()
+    beat_until(board, lambda: heard.losses)
+    board.close()
+    assert heard.losses == [
+        "daq: Dev1 was removed or lost power; check its cable and its power supply"
+    ]
+    daq.remove(False)
+    daq.serial_number += 1
+    with pytest.raises(BadInput, match="serial number 01A2B3C5, not 01A2B3C4"):
+        board.connect(heard)
+    daq.serial_number -= 1
+    board.connect(heard)
+
+
+def test_a_silent_device_is_noticed(bench):
+    daq, board, heard = bench("no-watchdog", VALVE)
+    board.connect(heard)
+    daq.go_silent()
+    beat_until(board, lambda: heard.losses)
+    assert "stopped answering" in heard.losses[0]
+
+
+@pytest.mark.parametrize("lines", [[VALVE], [LEVER]])
+@pytest.mark.parametrize("model", ["PCIe-6323", "USB-6001"])
+def test_a_reserved_device_is_named_and_nothing_is_left_open(bench, model, lines):
+    daq, board, heard = bench(model, *lines)
+    daq.reserved, threads = True, set(threading.enumerate())
+    with pytest.raises(BadInput, match="boards.daq: Dev1 is reserved by another program"):
+        board.connect(heard)
+    assert daq.tasks == {}
+    assert not [t for t in set(threading.enumerate()) - threads if t.name == "daq"]
+
+
+@pytest.mark.skipif(
+    any(map(ctypes.util.find_library, ["nidaqmx", "nicaiu"])), reason="NI-DAQmx is installed"
+)
+def test_a_missing_ni_driver_is_named():
+    board = NiDaq("daq", "rig.yaml", NiDaq.Options(device="Dev1"), [VALVE])
+    with pytest.raises(BadInput, match="NI-DAQmx, is not on this computer"):
+        board.connect(Heard())
+    assert NiDaq.discover() == []
+
+
+@pytest.mark.parametrize(
+    ("model", "lines", "options", "message"),
+    [
+        ("USB-6501", [VALVE], {}, "leaves port0/line0 high.*active low"),
+        ("USB-6001", [line("port0/line0", "output", max_open=1, active_low=True)], {}, "held_off"),
+        ("USB-6001", [line("port0/line9")], {}, "no digital input port0/line9; it has"),
+        ("USB-6001", [line("ai0", "output")], {}, "an output needs a digital line"),
+        ("USB-6001", [line("port0/line0", "analog")], {}, "such as ai0"),
+        ("USB-6001", [line("port0/line0", pull_up=True)], {}, "fit a resistor"),
+        ("USB-6001", [line("ai0", threshold=14)], {}, "-10 V to 10 V"),
+        ("USB-6001", [VALVE], {"device": "Dev2"}, r"no NI device named Dev2 \(found Dev1\)"),
+        ("USB-6001", [VALVE], {"serial_number": "0xBEEF"}, "not 0xBEEF"),
+        ("USB-6001", [VALVE], {"held_off": "p0.1"}, "port0/line1 is not an output"),
+        ("cDAQ-9178", [line("mod1/port0/line0", "output")], {}, r"9215\) has no digital output"),
+        ("cDAQ-9178", [line("ai0")], {}, "mod1/ai0"),
+        (
+            "cDAQ-9178",
+            [line("mod2/port0/line0"), line("mod2/port0/line1", "output")],
+            {},
+            "four lines at a time",
+        ),
+    ],
+)
+def test_bad_wiring_is_refused_before_any_output_moves(model, lines, options, message):
+    with FakeDaq(model) as daq:
+        with pytest.raises(BadInput, match=f"^rig.yaml, .*{message}"):
+            make(daq, lines, **options).connect(Heard())
+        assert not any(daq.edges(each.address) for each in lines)
+
+
+def test_a_line_that_a_resistor_holds_off_is_accepted(bench):
+    _, board, heard = bench("USB-6501", VALVE, held_off="P0.0")
+    assert board.connect(heard) == {}
+
+
+def test_a_line_has_one_spelling():
+    assert {NiDaq.canonical(a) for a in ("P0.3", "Port0/Line03", "port00/line3")} == {"port0/line3"}
+    with pytest.raises(ValueError, match="port0/line3"):
+        NiDaq.canonical("port0/line0:3")
+
+
+HOLDER = """
+import sys
+from unittest.mock import Mock
+from rig.hardware.driver import Line
+from rig_drivers.nidaq.board import NiDaq
+lines = [Line("port0/line0", "output", ""), Line("port0/line3", "input", "")]
+board = NiDaq("daq", "", NiDaq.Options(device="Dev1", grpc=sys.argv[1]), lines)
+loaded = set(sys.modules)
+board.emergency_off()
+print([name for name in set(sys.modules) - loaded if "." not in name], flush=True)
+board.connect(Mock())
+board.write("port0/line0", True)
+input()
+"""
+
+
+def test_another_process_shuts_the_valve_that_a_killed_one_left_open(bench):
+    daq, board, heard = bench("no-watchdog", VALVE, FAN, LEVER)
+    command = [sys.executable, "-c", HOLDER, daq.address]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        daq.wait_for(VALVE.address, True, timeout=120)
+        holder.kill()
+        assert holder.stdout.read().strip() == b"[]", "emergency_off imported a library"
+    board.emergency_off()
+    assert [daq.level(VALVE.address), daq.level(FAN.address)] == [False, True]
+    board.connect(heard)
+    assert board.describe()["inputs"] == {LEVER.address: "change detection"}
+
+
+def test_an_emergency_stop_says_when_it_cannot_reach_the_card(bench):
+    daq, board, _ = bench("PCIe-6323", VALVE)
+    daq.remove()
+    with pytest.raises(Fault, match="outputs may still be on: Dev1 was removed"):
+        board.emergency_off()
