@@ -16,6 +16,11 @@ class Requirement:
     responses: int | None = 1  # None is never met
     interval: float = 0.0
 
+    @property
+    def ratio(self) -> int | None:
+        """None on an interval schedule and in extinction."""
+        return None if self.interval else self.responses
+
     def met(self, responses: int, elapsed: float) -> bool:
         enough = self.responses is not None and responses >= self.responses
         return enough and round(elapsed - self.interval, 6) >= 0

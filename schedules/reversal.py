@@ -10,29 +10,22 @@ def pay_chance(chose_high: bool, p_high: float, p_low: float) -> float:
 def next_streak(streak: int, chose_high: bool, reversal_after: int) -> tuple[int, bool]:
     """The run of high-side choices after this one, and whether it earned a swap."""
     streak = streak + 1 if chose_high else 0
-    return (0, True) if streak == reversal_after else (streak, False)
+    return (0, True) if streak >= reversal_after else (streak, False)
 
 
 class ReversingOdds:
-    def __init__(
-        self,
-        random: Random,
-        p_high: float = 0.8,
-        p_low: float = 0.2,
-        reversal_after: int = 8,
-        first_high: str = "random",
-    ) -> None:
-        self.random, self.reversal_after = random, reversal_after
-        self.p_high, self.p_low = p_high, p_low
+    def __init__(self, random: Random, first_high: str = "random") -> None:
         if first_high == "random":
             first_high = "left" if random.random() < 0.5 else "right"
-        self.high_side, self.streak = first_high, 0
+        self.random, self.high_side, self.streak = random, first_high, 0
 
-    def draw(self, side: str) -> tuple[bool, bool]:
+    def draw(
+        self, side: str, p_high: float, p_low: float, reversal_after: int
+    ) -> tuple[bool, bool]:
         """Whether the choice pays, under the odds before any swap, and whether it earned one."""
         chose_high = side == self.high_side
-        paid = self.random.random() < pay_chance(chose_high, self.p_high, self.p_low)
-        self.streak, swap = next_streak(self.streak, chose_high, self.reversal_after)
+        paid = self.random.random() < pay_chance(chose_high, p_high, p_low)
+        self.streak, swap = next_streak(self.streak, chose_high, reversal_after)
         if swap:
             self.high_side = "left" if self.high_side == "right" else "right"
         return paid, swap

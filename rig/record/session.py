@@ -88,6 +88,9 @@ class Session:
                 continue
             reward = rewards.setdefault(event["reward"], event | {"status": "delivered"})
             reward.setdefault("device", event["name"])
+            reward["volume"] = event.get(
+                "volume", reward.get("volume")
+            )  # a held valve's comes last
             if event["kind"] == "fault" and reward["status"] != "not_delivered":
                 uncertain = event["name"] == "reward_uncertain"
                 reward["status"] = "uncertain" if uncertain else "not_delivered"

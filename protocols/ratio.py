@@ -1,0 +1,109 @@
+"""Lever pressing for pellets on any schedule, after Ihara and colleagues."""
+
+from itertools import count
+
+import schedules
+from rig.engine.devices import Beam, Feeder, Lever, Tone
+from rig.engine.protocol import Protocol
+from rig.engine.settings import Count, Side
+from rig.units import Duration
+
+
+class FR1(Protocol):
+    """Fixed ratio 1: every press of the active lever earns a pellet."""
+
+    active_lever: Lever
+    inactive_lever: Lever
+    magazine: Beam
+    feeder: Feeder
+    tone: Tone | None
+
+    schedule: schedules.Schedule = schedules.FixedRatio(1)  # such as "VR 5", "FI 30 s" or "PR"
+    cue = Duration("0 s")  # a tone before the levers come out
+    refractory = Duration("0.5 s")  # the levers are in for this long after any press
+    iti = Duration("30 s")  # the levers are in for this long after a pellet
+    max_rewards: Count | None = 100  # the session ends at this many
+    idle_limit: Duration | None = None  # it ends after this long without an active press
+    active_side: Side | None = None  # in a box with left and right levers; left if not given
+
+    columns = ("ratio", "completed", "active_presses", "inactive_presses", "magazine_checks")
+    columns += ("start", "end")
+    animal = "perseverance-mouse"
+    fixed = ("active_side",)
+
+    async def run(self) -> None:
+        for reward in count(1):
+            if self.cue and self.tone:
+                self.state("cue")
+                self.tone.pulse(self.cue)
+                await self.wait(self.cue)
+            await self.earn(self.schedule.requirement(reward, self.random))
+            if self.max_rewards and reward >= self.max_rewards:
+                self.end("max_rewards")
+            self.state("iti")
+            await self.wait(self.iti)
+
+    async def earn(self, cost: schedules.Requirement) -> None:
+        trial = self.trial(ratio=cost.ratio, completed=False, start=self.time, keep_unfinished=True)
+        trial.active_presses = trial.inactive_presses = trial.magazine_checks = 0
+        levers, began = (self.active_lever, self.inactive_lever), self.now
+
+        def check() -> None:
+            trial.magazine_checks += 1
+
+        with trial, self.on(self.magazine, check):
+            idle = self.after(self.idle_limit, self.give_up)
+            while not trial.completed:
+                for lever in levers:
+                    lever.extend()
+                self.state("respond")
+                pressed = await self.wait_for(*levers)
+                for lever in levers:
+                    lever.retract()
+                if pressed is self.active_lever:
+                    trial.active_presses += 1
+                    trial.completed = cost.met(trial.active_presses, self.now - began)
+                    idle.cancel()
+                    idle = self.after(self.idle_limit, self.give_up)
+                else:
+                    trial.inactive_presses += 1
+                if not trial.completed:
+                    self.state("refractory")
+                    await self.wait(self.refractory)
+            idle.cancel()
+            trial.end = self.time
+            self.feeder.deliver()
+
+    def give_up(self) -> None:
+        self.end("idle_limit")
+
+    def check(self) -> None:
+        if self.cue and not self.tone:
+            raise ValueError('a cue needs a device named "tone"; add one, or set cue to "0 s"')
+
+    def roles(self, devices: list[str]) -> dict[str, str]:
+        if "active_lever" in devices and not self.active_side:
+            return {}
+        sides = ("right", "left") if self.active_side == "right" else ("left", "right")
+        for kind in ("lever", "poke"):
+            if all(f"{side}_{kind}" in devices for side in sides):
+                return {
+                    "active_lever": f"{sides[0]}_{kind}",
+                    "inactive_lever": f"{sides[1]}_{kind}",
+                }
+        if self.active_side:
+            raise ValueError('active_side needs levers named "left_lever" and "right_lever"')
+        return {}
+
+
+class FR5(FR1):
+    """Fixed ratio 5: every fifth press earns a pellet."""
+
+    schedule = schedules.FixedRatio(5)
+
+
+class ProgressiveRatio(FR1):
+    """Progressive ratio: each pellet costs more presses, until the animal gives up."""
+
+    schedule = schedules.ProgressiveRatio()
+    idle_limit = Duration("5 min")

@@ -1,0 +1,54 @@
+"""Continuous alternation on a W-track, after Kapellusch and colleagues."""
+
+from rig.engine.devices import Beam, Valve
+from rig.engine.protocol import Protocol
+from rig.engine.settings import Count
+from rig.units import Volume
+
+
+class WTrack(Protocol):
+    """Return to the centre well from each outer well, and alternate between the outer ones."""
+
+    left_well: Beam
+    center_well: Beam
+    right_well: Beam
+    left_valve: Valve
+    center_valve: Valve
+    right_valve: Valve
+    junction: list[Beam]
+
+    reward = Volume("0.3 mL")  # for each correct visit
+    max_outbound_correct: Count | None = None  # the session ends at this many
+
+    columns = ("kind", "from_well", "to_well", "correct", "time")
+    animal = "w-track-rat"
+
+    async def run(self) -> None:
+        wells = {self.left_well: "left", self.center_well: "center", self.right_well: "right"}
+        valves = {"left": self.left_valve, "center": self.center_valve, "right": self.right_valve}
+        self.state("first_visit")
+        await self.center_well
+        self.center_valve.deliver(self.reward)
+        last, last_outer, outbound_correct = "center", None, 0
+        while not self.max_outbound_correct or outbound_correct < self.max_outbound_correct:
+            kind = "outbound" if last == "center" else "inbound"
+            self.state(kind)
+            well = await self.next_visit(wells, last)
+            correct = well == "center" if kind == "inbound" else well not in ("center", last_outer)
+            with self.trial(kind=kind, from_well=last, to_well=well, correct=correct) as trial:
+                trial.time = self.time
+                if correct:
+                    valves[well].deliver(self.reward)
+            outbound_correct += correct and kind == "outbound"
+            last, last_outer = well, last_outer if well == "center" else well
+        self.end("max_outbound_correct")
+
+    async def next_visit(self, wells: dict[Beam, str], last: str) -> str:
+        """A drinking rat breaks one beam many times, so a return needs a junction crossing."""
+        left_the_arm = False
+        while True:
+            beam = await self.wait_for(*wells, *self.junction)
+            if beam not in wells:
+                left_the_arm = True
+            elif left_the_arm or wells[beam] != last:
+                return wells[beam]

@@ -1,0 +1,102 @@
+"""The base class of virtual animals, which see only a box's outputs and act on its inputs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rig.engine.actor import Actor, stream
+from rig.engine.engine import Engine, Event
+from rig.engine.inputs import Input
+from rig.engine.tasks import Scheduler, Task
+from rig.engine.timers import Timers
+from rig.errors import Fault
+
+
+class Animal(Actor):
+    """Write `live`. `parameters` override the class's attributes of the same names."""
+
+    needs: tuple[str, ...] = ()  # inputs that the box must have
+    inputs: tuple[str, ...]  # those that it has
+
+    def __init__(self, **parameters: Any) -> None:
+        vars(self).update(parameters)
+        self._senses: dict[str, Input] = {}
+
+    async def live(self) -> None:
+        raise NotImplementedError
+
+    def sees(self, output: str) -> Input:
+        """An output, such as "left_poke.light", to wait for or to ask whether it is `active`."""
+        return self._senses.get(output) or self._senses.setdefault(output, Input(output))
+
+    async def until(self, output: str, on: bool = True) -> None:
+        """Returns at once if the output is already so."""
+        sense = self.sees(output)
+        if sense.active != on:
+            await (sense.onset if on else sense.offset)
+
+    def hold(self, input: str, active: bool) -> None:
+        self._act(input, active)
+
+    async def touch(self, input: str, seconds: float = 0.2) -> None:
+        """Presses a lever or breaks a beam, and lets go."""
+        self._act(input, True)
+        await self.wait(seconds)
+        self._act(input, False)
+
+    def about(self, seconds: float) -> float:
+        """A right-skewed time with this mean, as latencies are."""
+        return seconds * (0.4 + 1.8 * self.random.random() ** 2)
+
+    _act: Callable[[str, bool], None]
+
+
+class Rehearsal:
+    """Moves an engine and the animal in its box through time together."""
+
+    def __init__(self, engine: Engine, animal: Animal) -> None:
+        self.engine, self.animal, self.timers = engine, animal, Timers()
+        timers = self.timers
+        timers.now = engine.timers.now
+        animal.inputs = tuple(name for name in engine.inputs if "." not in name)
+        animal.random = stream(engine.seed, "animal")
+        animal._scheduler = Scheduler(timers, self._failed)
+        animal._act = lambda name, active: engine.feed(timers.now, "input", name, active)
+        for name, on in engine.outputs.levels.items():
+            animal.sees(name).active = on
+        Task(animal._scheduler, animal.live())
+        timers.after(0, animal._scheduler.run)
+
+    @property
+    def next_due(self) -> int:
+        return min(self.engine.timers.next_due, self.timers.next_due)
+
+    def advance(self, t: int) -> None:
+        engine, box, own = self.engine, self.engine.timers, self.timers
+        while not engine.ended:
+            box_due, own_due = box.next_due, own.next_due
+            if box_due > t and own_due > t:
+                return box.advance(t)
+            (box if box_due <= own_due else own).advance(min(box_due, own_due))
+
+    def see(self, event: Event) -> None:
+        if event["kind"] != "output":
+            return
+        name, on = event["name"], event["value"]
+        sense = self.animal.sees(name)
+        sense.active = bool(on)
+        sense.count += on
+        # The animal reacts only once the engine's step is over.
+        delay = self.engine.timers.now - self.timers.now
+        signal = sense.onset if on else sense.offset
+        if signal.listeners:
+            signal.fire()
+            self.timers.after(delay, self.animal._scheduler.run)
+        if on and f"{name}.sensor" in self.engine.inputs:
+            self.timers.after(delay + 150_000, lambda: self.animal.hold(f"{name}.sensor", True))
+            self.timers.after(delay + 170_000, lambda: self.animal.hold(f"{name}.sensor", False))
+
+    def _failed(self, error: BaseException) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        name = type(self.animal).__name__
+        raise Fault(f"the virtual animal {name} failed: {type(error).__name__}: {error}")

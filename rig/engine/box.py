@@ -1,0 +1,90 @@
+"""What the engine knows of a box, and the commands that it gives it. Times are microseconds."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Dispenser:
+    """A feeder, with a fixed `pulse`, or a valve, giving `flow` mL/s after its `dead_time`."""
+
+    max_open: int
+    rest: int  # between queued rewards
+    pellets: bool
+    pulse: int | None = None
+    flow: float | None = None
+    dead_time: int = 0
+    volume: float | None = None  # mL, for a reward that names none
+    volumes: tuple[float, float] = (0.0, float("inf"))  # what the calibration vouches for
+    drop_within: int | None = None  # set if it has a drop sensor
+    retries: int = 0
+
+    def portion(self, volume: float | None) -> tuple[int, float | None]:
+        """The open time and volume of one reward. Raises ValueError if it cannot be given."""
+        if self.flow is None and not self.pellets and (volume is not None or not self.pulse):
+            raise ValueError("has no `flow` in the rig file; give one, or run `rig calibrate`")
+        if self.flow is None or (volume is None and self.pulse):
+            width = self.pulse or 0
+            volume = self.volume if self.flow is None else self.volume_of(width)
+        elif (volume := self.volume if volume is None else volume) is None:
+            raise ValueError("needs a `volume` for each reward in the rig file")
+        elif not volume > 0:
+            raise ValueError(f"cannot give {volume:g} mL; ask for more than none")
+        elif not self.volumes[0] <= volume <= self.volumes[1]:
+            raise ValueError(f"is not calibrated near {volume:g} mL; run `rig calibrate` for it")
+        else:
+            width = max(1, self.dead_time + round(volume / self.flow * 1e6))
+        if width > self.max_open:
+            raise ValueError(
+                f"would be open for {width / 1e6:g} s, over its limit of {self.max_open / 1e6:g} s;"
+                " give less, or raise `max_open` in the rig file"
+            )
+        return width, None if volume is None else float(volume)
+
+    def volume_of(self, width: int) -> float:
+        return round((self.flow or 0) * max(0, width - self.dead_time) / 1e6, 9)
+
+
+@dataclass(frozen=True)
+class Limits:
+    rewards_per_minute: int
+    pellets: int
+    volume: float  # mL
+    max_gap: int
+    stuck: int
+    inactive: int
+    chatter: int  # edges a second
+
+
+@dataclass(frozen=True)
+class Box:
+    """Everything is under the protocol's name for it."""
+
+    types: dict[str, str]
+    inputs: tuple[str, ...]
+    safe_levels: dict[str, bool]
+    dispensers: dict[str, Dispenser]
+    limits: Limits
+    mirrors: dict[str, list[tuple[str, int | None]]] = field(default_factory=dict)
+    syncs: dict[str, tuple[int, int]] = field(default_factory=dict)  # width, mean interval
+    board_reflexes: frozenset[tuple[str, str]] = frozenset()  # trigger, output
+
+
+class Hardware:
+    """Commands go nowhere in a simulation or a replay; a live rig overrides these."""
+
+    def set(self, output: str, on: bool) -> None:
+        """Ends any pulse on the output too."""
+
+    def pulse(self, output: str, width: int, count: int, period: int) -> None:
+        """The hardware ends each pulse by itself."""
+
+    def reward(self, output: str, width: int, number: int) -> None:
+        """A pulse that must wait until the log line just emitted has been written."""
+
+    def arm(
+        self, trigger: str, on_onset: bool, output: str, width: int, count: int, period: int
+    ) -> None:
+        """Only for a pair in `Box.board_reflexes`."""
+
+    def disarm(self, output: str) -> None:
+        """Likewise."""

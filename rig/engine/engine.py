@@ -1,0 +1,298 @@
+"""One session, as a function of settings, a seed and timestamped inputs.
+
+Replay and resume rest on these rules:
+- Whatever can change the session comes through `feed`, which logs it.
+- Time never decreases, and timers due at or before an input fire before it.
+- In a pause, protocol time stops and inputs are logged but not delivered. A gap is a pause in
+  which the box cannot be driven, so its outputs are safe until the gap is over.
+- Stopping refuses activations, cancels the protocol, lets a running reward finish unless the
+  cause is a fault, makes every output safe, and only then logs `end`.
+"""
+
+import traceback
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+from zlib import crc32
+
+from rig.engine import devices, settings, signals_out
+from rig.engine.actor import span, stream
+from rig.engine.box import Box
+from rig.engine.inputs import Input, watch
+from rig.engine.outputs import Outputs
+from rig.engine.protocol import Protocol
+from rig.engine.reflexes import Reflexes
+from rig.engine.rewards import Rewards
+from rig.engine.tasks import Scheduler, Task
+from rig.engine.timers import Timer, Timers, cancel
+from rig.errors import BadInput, suggest
+from rig.units import Volume
+
+Event = dict[str, Any]
+
+GAP_STARTS = ("board_lost", "crash", "suspend")
+GAP_ENDS = ("board_back", "recovered")
+COMMANDS = ("pause", "resume", "reward", "note", "set", "stop")
+
+
+def is_input(event: Event) -> bool:
+    """Whether a logged line came in through `feed`."""
+    return event["kind"] in ("input", "operator") or "source" in event
+
+
+class Engine:
+    def __init__(self, kind: type[Protocol], values: dict[str, Any], box: Box, seed: int) -> None:
+        self.emit: Callable[[Event], None] = lambda event: None
+        self.box, self.seed = box, seed
+        self.timers = Timers()
+        self.scheduler = Scheduler(self.timers, self._protocol_failed)
+        self.outputs = Outputs(box, self.timers, self.log)
+        self.rewards = Rewards(self.outputs)
+        self.reflexes = Reflexes(self.outputs)
+        self.inputs = {name: Input(name) for name in box.inputs}
+        self.state, self.trials, self.trial_open = "", 0, False
+        self.alerts: deque[Event] = deque(maxlen=20)
+        self.gaps: set[str] = set()  # the sources that are down
+        self.held = False  # by the operator
+        self.reason: str | None = None  # why it is stopping
+        self.ended = False
+        self._mirror = signals_out.mirror(self.outputs) if box.mirrors else None
+        self._deadline: Timer | None = None
+        self._before_gap: tuple[int, dict[str, bool]] = (0, {})
+        self._checksum = 0
+        self.protocol = self._build(kind, values)
+        self._check()
+
+    def _build(self, kind: type[Protocol], values: dict[str, Any]) -> Protocol:
+        protocol = kind()
+        vars(protocol).update(values, _engine=self, _scheduler=self.scheduler)
+        protocol.random = stream(self.seed, "protocol")
+        for name, need in settings.declared(kind)[0].items():
+            found = [need.kind(match, self) for match in need.matches(name, self.box.types)]
+            self.inputs |= {d.name: d for d in found if isinstance(d, devices.Sensor)}
+            setattr(protocol, name, found if need.many else next(iter(found), None))
+        return protocol
+
+    def _check(self) -> None:
+        """Raises ValueError for settings that this box cannot serve."""
+        self.protocol.check()
+        values = vars(self.protocol)
+        volumes = [v for name, v in values.items() if f"_{name}".endswith("_reward")]
+        for name, device in values.items():
+            asked = [v for v in volumes if isinstance(v, Volume) and type(device) is devices.Valve]
+            for volume in asked or [None] * (type(device) is devices.Feeder):
+                try:
+                    self.box.dispensers[name].portion(volume)
+                except ValueError as error:
+                    raise ValueError(f"{name} {error}") from None
+
+    # From outside
+
+    def start(self) -> None:
+        self.outputs.make_safe()
+        self._set_deadline()
+        signals_out.start_sync(self.outputs, stream(self.seed, "sync"))
+        watch(self.inputs, self.box, self.timers, self.log)
+        self.timers.after(0, self._run_protocol)
+
+    def advance(self, t: int) -> None:
+        self.timers.advance(t)
+
+    def feed(self, t: int, kind: str, name: str, value: Any, **more: Any) -> None:
+        """Raises BadInput, having logged nothing, for what this session cannot take."""
+        if t > 0 or "initial" not in more:  # levels found at the start precede the protocol
+            self.timers.advance(t)
+        if self.ended:
+            return
+        self.scheduler.steps = 0
+        if kind != "input":
+            (self._operate if kind == "operator" else self._fault)(name, value, more)
+        elif input := self.inputs.get(name):
+            self._edge(input, 1 if value else 0, more)
+        elif name.endswith(".reflex"):
+            self._take("input", name, value, more)
+            self.reflexes.news(name.removesuffix(".reflex"), value)
+        else:
+            raise BadInput(f'the box has no input "{name}"; {suggest(name, self.inputs)}')
+        if "initial" not in more:
+            self.timers.advance(self.timers.now)
+
+    # From the protocol
+
+    def log(self, kind: str, name: str, value: Any, **more: Any) -> None:
+        event = {"t": self.timers.now / 1e6, "kind": kind, "name": name, "value": value, **more}
+        if kind == "fault":
+            self.alerts.append(event)
+        self.emit(event)
+        if self._mirror:
+            self._mirror(kind, name, value)
+
+    def enter(self, state: str) -> None:
+        if state.startswith("session."):
+            raise ValueError('state names that start with "session." are the engine\'s own')
+        self.state = state
+        self.log("state", state, 1)
+
+    def add_trial(self, row: dict[str, Any]) -> None:
+        if not self.ended:
+            self.trials += 1
+            self.log("trial", "trial", self.trials, row=row)
+
+    def reward(self, device: str, volume: float | None, how: str) -> bool:
+        trial = self.trials + 1 if self.trial_open and how != "manual" else None
+        return self.reason is None and self.rewards.give(device, volume, trial, how)
+
+    def stop(self, reason: str, fault: bool = False) -> None:
+        if self.ended or (self.reason and not fault):
+            return
+        self.reason, self.outputs.locked = reason, True
+        self.reflexes.command_all(False)
+        self.reflexes.armed.clear()
+        self.rewards.halt("the session stopped", cut=fault)
+        self.scheduler.halted = True
+        self.timers.after(0, self._wind_down)  # once the running protocol code has returned
+
+    # Inside
+
+    def _run_protocol(self) -> None:
+        async def run() -> None:
+            await self.protocol.run()
+            self.stop("finished")
+
+        Task(self.scheduler, run())
+        self.scheduler.run()
+
+    def _set_deadline(self) -> None:
+        cancel(self._deadline)
+        left = max(0, span(self.protocol.duration) - self.timers.protocol_now)
+        self._deadline = self.timers.after(left, lambda: self.stop("duration"), True)
+
+    def _take(self, kind: str, name: str, value: Any, more: dict[str, Any]) -> None:
+        # Lets replay notice an altered input even where it changed nothing else.
+        self._checksum = crc32(f"{self.timers.now}{name}{value}".encode(), self._checksum)
+        self.log(kind, name, value, **more)
+
+    def _edge(self, input: Input, level: int, more: dict[str, Any]) -> None:
+        if input.active == level:
+            return
+        input.active, input._changed = bool(level), self.timers.protocol_now
+        input._edges += 1
+        self._take("input", input.name, level, more)
+        if "initial" in more:
+            return
+        if level and input.name.endswith(".sensor"):
+            self.rewards.dropped(input.name.removesuffix(".sensor"))
+        if self.timers.paused_at is None and self.reason is None:
+            input.count += level
+            if self.reflexes.armed:
+                self.reflexes.edge(input.name, input.active)
+            signal = input.onset if level else input.offset
+            if signal.listeners:
+                signal.fire()
+                self.scheduler.run()
+
+    def _operate(self, command: str, value: Any, more: dict[str, Any]) -> None:
+        if command not in COMMANDS:
+            raise BadInput(f'unknown command "{command}"; {suggest(command, COMMANDS)}')
+        if command == "reward":
+            value = self._dispenser(value)
+        edits = self._edits(value) if command == "set" else {}
+        self._take("operator", command, value, more)
+        if command == "stop":
+            self.stop(str(value or "stopped"))
+        elif command == "reward":
+            volume = getattr(self.protocol, "reward", None)
+            self.reward(value, volume if isinstance(volume, Volume) else None, "manual")
+        elif command in ("pause", "resume"):
+            self.held = command == "pause"
+            self._settle()
+        vars(self.protocol).update(edits)
+        if "duration" in edits:
+            self._set_deadline()
+
+    def _dispenser(self, name: Any) -> str:
+        used = [name for name in vars(self.protocol) if name in self.box.dispensers]
+        names = list(dict.fromkeys([*used, *self.box.dispensers]))
+        if not names or (name and name not in names):
+            raise BadInput(f'no feeder or valve "{name or ""}"; {suggest(str(name), names)}')
+        return str(name or names[0])
+
+    def _edits(self, given: Any) -> dict[str, Any]:
+        kind, before = type(self.protocol), dict(vars(self.protocol))
+        edits = {name: settings.typed(kind, name, value, "edit") for name, value in given.items()}
+        for name in set(edits) & set(kind.fixed):
+            raise BadInput(f"edit, {name}: cannot change once the session has started")
+        vars(self.protocol).update(edits)
+        try:
+            self._check()
+        except ValueError as error:
+            raise BadInput(f"edit: {error}") from None
+        finally:
+            vars(self.protocol).update(before)
+        return edits
+
+    def _fault(self, name: str, message: Any, more: dict[str, Any]) -> None:
+        source = more["source"]
+        self._take("fault", name, message, more)
+        if more.get("fatal"):
+            self.stop(name, fault=True)
+        elif name in GAP_STARTS:
+            if not self.gaps:
+                self._open_gap()
+            self.gaps.add(source)
+            self._settle()
+        elif name in GAP_ENDS and self.gaps:
+            self.gaps -= {source} if name == "board_back" else set(self.gaps)
+            if not self.gaps:
+                self._close_gap(bool(more.get("confirmed")))
+
+    def _open_gap(self) -> None:
+        self._before_gap = (self.timers.now, self.outputs.steady())
+        self.outputs.locked = True
+        self.log("state", "session.gap", 1)
+        self.rewards.halt("the rig failed", cut=True)
+        self.outputs.make_safe()
+        self.reflexes.forget_board()
+
+    def _close_gap(self, confirmed: bool) -> None:
+        since, levels = self._before_gap
+        self.log("state", "session.gap", 0)
+        self.outputs.locked = self.reason is not None
+        for name, on in levels.items():
+            self.outputs.set(name, on)
+        if not confirmed and (gap := self.timers.now - since) > self.box.limits.max_gap:
+            self.held = True
+            message = f"the gap lasted {gap / 1e6:.0f} s; check the animal, then resume or stop"
+            self.log("fault", "long_gap", message)
+        self._settle()
+
+    def _settle(self) -> None:
+        """Pauses or goes on, as the operator and the gaps require."""
+        pause = self.held or bool(self.gaps)
+        if pause == (self.timers.paused_at is not None):
+            return
+        self.log("state", "session.paused", int(pause))
+        self.reflexes.command_all(not pause)
+        if pause:
+            self.timers.pause()
+            for valve in self.box.dispensers:
+                self.rewards.close(valve)
+        else:
+            self.timers.resume()
+
+    def _protocol_failed(self, error: BaseException) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        trace = "".join(traceback.format_exception(error))
+        self.log("fault", "protocol_error", f"{type(error).__name__}: {error}", traceback=trace)
+        self.stop("protocol_error", fault=True)
+
+    def _wind_down(self) -> None:
+        self.scheduler.cancel_all()
+        self.timers.after(self.rewards.flowing_until - self.timers.now, self._end)
+
+    def _end(self) -> None:
+        self.outputs.make_safe()
+        self.ended = True
+        self.timers.clear()
+        self.log("end", str(self.reason), self.timers.protocol_now / 1e6, checksum=self._checksum)

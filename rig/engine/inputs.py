@@ -1,0 +1,70 @@
+"""Input levels, and the alerts for an input that sticks or chatters and an animal that rests."""
+
+from collections.abc import Callable, Generator
+from typing import Any
+
+from rig.engine.box import Box
+from rig.engine.tasks import Signal, Wait
+from rig.engine.timers import Timers
+
+LOOK_EVERY = 5_000_000
+
+
+class Edge(Signal):
+    __slots__ = ("input", "rising")
+
+    def __init__(self, input: "Input", rising: bool) -> None:
+        super().__init__()
+        self.input, self.rising = input, rising
+
+
+class Input:
+    """Waiting for an input means waiting for its onset."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.active = False
+        self.count = 0  # onsets so far, outside pauses
+        self.onset = self.signal = Edge(self, True)
+        self.offset = Edge(self, False)
+        self._edges = self._changed = 0
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __await__(self) -> Generator[Any, Any, Any]:
+        return (yield Wait((self,), None))
+
+
+def watch(inputs: dict[str, Input], box: Box, timers: Timers, alert: Callable[..., None]) -> None:
+    """Raises each alert once, and again only after its cause has gone and come back."""
+    limits, raised = box.limits, set[tuple[str, str]]()
+    # Another instrument may hold or toggle a TTL as it likes.
+    touched = [input for name, input in inputs.items() if box.types.get(name) != "ttl_in"]
+
+    def note(holds: bool, kind: str, name: str, message: str) -> None:
+        if not holds:
+            raised.discard((kind, name))
+        elif (kind, name) not in raised:
+            raised.add((kind, name))
+            alert("fault", kind, message.format(name))
+
+    stuck = f"{{}} has been active for {limits.stuck / 1e6:g} s; is it stuck or blocked?"
+    chatter = f"{{}} changes over {limits.chatter} times a second; check its wiring"
+    resting = f"no input for {limits.inactive / 6e7:g} min; check the animal"
+
+    def look() -> None:
+        now = timers.protocol_now
+        for input in touched:
+            if input.active or input._edges or raised:
+                held = input.active and now - input._changed >= limits.stuck
+                note(held, "stuck_input", input.name, stuck)
+                busy = input._edges > limits.chatter * LOOK_EVERY / 1e6
+                note(busy, "chattering_input", input.name, chatter)
+                input._edges = 0
+        last = max(input._changed for input in touched)
+        note(now - last >= limits.inactive, "inactivity", "", resting)
+        timers.after(LOOK_EVERY, look)
+
+    if touched:
+        timers.after(LOOK_EVERY, look)

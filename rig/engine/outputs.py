@@ -1,0 +1,70 @@
+"""Output levels and pulses. A command goes out before its line is logged, for speed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rig.engine.box import Box, Hardware
+from rig.engine.timers import Timer, Timers, cancel
+
+Log = Callable[..., None]  # (kind, name, value, **more)
+
+
+class Outputs:
+    def __init__(self, box: Box, timers: Timers, log: Log) -> None:
+        self.box, self.timers, self.log = box, timers, log
+        self.hardware = Hardware()
+        self.levels = dict.fromkeys(box.safe_levels, False)
+        self.locked = False  # in a gap and once stopping, nothing may be switched on
+        self._pulsing: dict[str, Timer] = {}
+
+    def set(self, name: str, on: bool) -> None:
+        if on and self.locked and not self.box.safe_levels.get(name):
+            return
+        if timer := self._pulsing.pop(name, None):
+            cancel(timer)
+        if timer or self.levels.get(name, False) != on:
+            self.hardware.set(name, on)
+            self.note(name, on)
+
+    def pulse(self, name: str, width: int, count: int = 1, period: int = 0, **more: Any) -> None:
+        """A new pulse takes over from one that is running."""
+        if width and not self.locked:
+            self.hardware.pulse(name, width, count, period)
+            self.follow(name, width, count, period, **more)
+
+    def follow(self, name: str, width: int, count: int, period: int, **more: Any) -> None:
+        """Logs a train that the hardware is timing."""
+
+        def fall() -> None:
+            del self._pulsing[name]
+            if count > 1:
+                self._pulsing[name] = self.timers.after(
+                    period - width, lambda: self.follow(name, width, count - 1, period, **more)
+                )
+            self.note(name, False)
+
+        cancel(self._pulsing.get(name))
+        self._pulsing[name] = self.timers.after(width, fall)
+        self.levels[name] = True
+        self.log("output", name, 1, width=width / 1e6, **more)
+
+    def is_pulsing(self, name: str) -> bool:
+        return name in self._pulsing
+
+    def note(self, name: str, on: bool, **more: Any) -> None:
+        """Logs a change of level, without a command."""
+        if self.levels.get(name, False) != on:
+            self.levels[name] = on
+            self.log("output", name, int(on), **more)
+
+    def steady(self) -> dict[str, bool]:
+        """The levels to come back to after a gap: no pulse and no reward."""
+        return {
+            name: on
+            for name, on in self.levels.items()
+            if name not in self._pulsing and name not in self.box.dispensers
+        }
+
+    def make_safe(self) -> None:
+        for name in list(self.levels):
+            self.set(name, self.box.safe_levels.get(name, False))

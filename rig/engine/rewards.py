@@ -1,0 +1,174 @@
+"""Rewards, and the limits on them that no protocol can pass.
+
+Every reward gets a number, and then either a line that starts its pulse or a fault that says
+why it has none. That line is emitted before the command is given.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from rig.engine.outputs import Outputs
+from rig.engine.timers import Timer, cancel
+
+MINUTE = 60_000_000
+
+
+@dataclass
+class Reward:
+    device: str
+    width: int
+    marks: dict[str, Any]  # goes on each of its log lines
+    held: bool = False
+    started: int = 0
+    retries: int = 0
+    dropped: bool = False
+
+
+class Rewards:
+    def __init__(self, outputs: Outputs) -> None:
+        self.outputs, self.timers, self.log = outputs, outputs.timers, outputs.log
+        self.dispensers, self.limits = outputs.box.dispensers, outputs.box.limits
+        self.number = self.earned = self.manual = self.pellets = 0
+        self.volume = 0.0
+        self._recent: deque[int] = deque()
+        self._queues: dict[str, deque[Reward]] = {name: deque() for name in self.dispensers}
+        self._current: dict[str, Reward] = {}  # from its start until its device has rested
+        self._next_step: dict[str, Timer] = {}
+
+    @property
+    def flowing_until(self) -> int:
+        ends = [r.started + r.width for r in self._current.values() if self._is_open(r)]
+        return max(ends, default=self.timers.now)
+
+    def give(
+        self, device: str, volume: float | None, trial: int | None, how: str = "earned"
+    ) -> bool:
+        """False if a limit blocked it. `how` is earned, manual, or held until `close`."""
+        self.number += 1
+        reward = Reward(device, 0, {"reward": self.number, "trial": trial}, how == "held")
+        if how == "manual":
+            reward.marks["manual"] = True
+        try:
+            self._admit(reward, volume)
+        except ValueError as why:
+            self._fail(reward, "reward_blocked", f"{device} {why}")
+            return False
+        self._count(reward, +1)
+        self._queues[device].append(reward)
+        if device not in self._current:
+            self._start_next(device)
+        return True
+
+    def close(self, device: str) -> None:
+        """Ends a held reward."""
+        self._drop_queued(device, "was closed before its turn", held_only=True)
+        reward = self._current.get(device)
+        if reward and reward.held and self._is_open(reward):
+            self.outputs.hardware.set(device, False)
+            self._end_pulse(reward)
+
+    def dropped(self, device: str) -> None:
+        if reward := self._current.get(device):
+            reward.dropped = True
+            if not self._is_open(reward):
+                self._rest(device)
+
+    def halt(self, why: str, cut: bool) -> None:
+        """Empties the queues. A running pulse finishes unless it is `cut`."""
+        for device in self.dispensers:
+            self._drop_queued(device, why)
+            self.close(device)
+            reward = self._current.get(device)
+            if reward and cut and self._is_open(reward):
+                self.outputs.set(device, False)
+                self._fail(reward, "reward_uncertain", f"{device} was open when {why}")
+                self._rest(device)
+
+    def _admit(self, reward: Reward, volume: float | None) -> None:
+        dispenser, limits, now = self.dispensers[reward.device], self.limits, self.timers.now
+        if self.outputs.locked:
+            raise ValueError("cannot be reached just now")
+        if reward.held and dispenser.flow:
+            left = min(limits.volume - self.volume, dispenser.volume_of(dispenser.max_open))
+            width = dispenser.dead_time + round(left / dispenser.flow * 1e6)
+            reward.width, volume = min(width, dispenser.max_open), left
+        else:
+            reward.width, volume = dispenser.portion(volume)
+        if volume is not None:
+            reward.marks["volume"] = volume
+        while self._recent and self._recent[0] <= now - MINUTE:
+            self._recent.popleft()
+        if len(self._recent) >= limits.rewards_per_minute:
+            raise ValueError(f"is at the limit of {limits.rewards_per_minute} rewards a minute")
+        if volume is None and self.pellets >= limits.pellets:
+            raise ValueError(f"is at the limit of {limits.pellets} pellets a session")
+        if volume is not None and not self.volume + max(volume, 1e-6) <= limits.volume + 1e-9:
+            raise ValueError(f"is at the limit of {limits.volume:g} mL a session")
+        self._recent.append(now)
+
+    def _count(self, reward: Reward, sign: int) -> None:
+        self.manual += sign * ("manual" in reward.marks)
+        self.earned += sign * ("manual" not in reward.marks)
+        self.pellets += sign * ("volume" not in reward.marks)
+        self.volume += sign * reward.marks.get("volume", 0)
+
+    def _is_open(self, reward: Reward) -> bool:
+        return self.outputs.levels[reward.device]
+
+    def _start_next(self, device: str) -> None:
+        self._current.pop(device, None)
+        if self._queues[device]:
+            self._current[device] = self._queues[device].popleft()
+            self._open(self._current[device])
+
+    def _open(self, reward: Reward) -> None:
+        device, retry = reward.device, {"retry": reward.retries} if reward.retries else {}
+        reward.started = self.timers.now
+        self._then(device, reward.width, lambda: self._end_pulse(reward))
+        self.outputs.note(device, True, width=reward.width / 1e6, **reward.marks, **retry)
+        self.outputs.hardware.reward(device, reward.width, reward.marks["reward"])
+
+    def _end_pulse(self, reward: Reward) -> None:
+        device, dispenser, more = reward.device, self.dispensers[reward.device], {}
+        if reward.held and dispenser.flow:
+            volume = dispenser.volume_of(self.timers.now - reward.started)
+            self.volume += volume - reward.marks["volume"]
+            more = {"reward": reward.marks["reward"], "volume": volume}
+        self.outputs.note(device, False, **more)
+        if dispenser.drop_within is None or reward.dropped:
+            self._rest(device)
+        else:
+            self._then(device, dispenser.drop_within, lambda: self._retry(reward))
+
+    def _retry(self, reward: Reward) -> None:
+        device = reward.device
+        if self.outputs.locked:
+            self._fail(reward, "reward_uncertain", f"{device} had not been seen to drop a pellet")
+        elif reward.retries < self.dispensers[device].retries:
+            reward.retries += 1
+            return self._open(reward)
+        else:
+            self._count(reward, -1)
+            tries = reward.retries + 1
+            self._fail(
+                reward, "jam", f"{device} dropped nothing in {tries} tries; clear or fill it"
+            )
+        self._start_next(device)
+
+    def _rest(self, device: str) -> None:
+        self._then(device, self.dispensers[device].rest, lambda: self._start_next(device))
+
+    def _then(self, device: str, delay: int, step: Any) -> None:
+        cancel(self._next_step.get(device))
+        self._next_step[device] = self.timers.after(delay, step)
+
+    def _drop_queued(self, device: str, why: str, held_only: bool = False) -> None:
+        queue = self._queues[device]
+        for reward in [reward for reward in queue if reward.held or not held_only]:
+            queue.remove(reward)
+            self._count(reward, -1)
+            self._fail(reward, "reward_blocked", f"{device} still had a reward to give: {why}")
+
+    def _fail(self, reward: Reward, name: str, message: str) -> None:
+        self.log("fault", name, message, device=reward.device, **reward.marks)

@@ -1,0 +1,33 @@
+"""Keeps two processes off one board. The system frees a dead process's lock."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_state_path
+
+from rig.errors import BadInput
+from rig.hardware.rig_file import Rig
+
+
+def runtime_folder() -> Path:
+    """Where running sessions are found, closed to other users of the computer."""
+    folder = Path(os.environ.get("RIG_RUNTIME_DIR") or user_state_path("operant-rig", False))
+    # Python gives this mode an owner-only access list on Windows, as the profile has anyway.
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def lock_board(rig: Rig, board: str, wait: float = 0.0) -> FileLock:
+    """Returns the lock, held; release it after closing the board."""
+    name = sha256(rig.identity(board).encode()).hexdigest()[:16]
+    lock = FileLock(runtime_folder() / f"board-{name}.lock", thread_local=False)
+    try:
+        lock.acquire(timeout=wait)
+    except Timeout:
+        raise BadInput(
+            f"{rig.boards[board].place}: in use by a session or a check; let that finish, "
+            "or end it with `rig stop`"
+        ) from None
+    return lock

@@ -1,0 +1,165 @@
+"""The rig file: which boards there are, and what each box has on which line."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from rig import plugins
+from rig.errors import BadInput, suggest
+from rig.files.validation import validate
+from rig.files.yaml_file import load_yaml
+from rig.hardware.calibration import stored_calibration
+from rig.hardware.driver import Board, Line
+from rig.hardware.wiring import INPUT_KEYS, Device, Limits, Strict, Wire, parse_device
+from rig.units import microseconds
+
+DEBOUNCE = 10_000  # for what an animal touches; TTLs and drop sensors get none
+
+
+class _Document(Strict):
+    boards: dict[str, dict[str, Any]]
+    boxes: dict[str, dict[str, Any]]
+    limits: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class BoxWiring:
+    name: str
+    devices: dict[str, Device]
+    limits: Limits
+    lines: dict[str, tuple[str, Line]]  # "lever.extend": (its board's name, the line)
+
+    @property
+    def boards(self) -> list[str]:
+        return list(dict.fromkeys(board for board, _ in self.lines.values()))
+
+
+@dataclass(frozen=True)
+class Rig:
+    path: Path
+    document: dict[str, Any]  # as read, so that another process can parse the same
+    boards: dict[str, Board]  # checked against their lines, and not connected
+    boxes: dict[str, BoxWiring]
+
+    def box(self, name: str | None) -> BoxWiring:
+        if name is None and len(self.boxes) == 1:
+            return next(iter(self.boxes.values()))
+        if name is None:
+            raise BadInput(
+                f"{self.path}: has several boxes; add --box and {suggest('', self.boxes)}"
+            )
+        if name not in self.boxes:
+            raise BadInput(f'{self.path}, boxes: no box "{name}"; {suggest(name, self.boxes)}')
+        return self.boxes[name]
+
+    def is_simulated(self, box: BoxWiring) -> bool:
+        return all(self.boards[board].simulated for board in box.boards)
+
+    def identity(self, board: str) -> str:
+        """The same for every rig file on this computer that means the same device."""
+        found = self.boards[board]
+        return f"{self.path.resolve()} {board}" if found.simulated else found.identity
+
+    def sharing(self, box: BoxWiring) -> list[str]:
+        """The boards that must be in one process with this box's, since boxes span them."""
+        boards = set(box.boards)
+        for _ in self.boxes:
+            boards.update(*(b.boards for b in self.boxes.values() if boards & set(b.boards)))
+        return sorted(boards)
+
+
+def read_rig(path: str | Path) -> Rig:
+    if not Path(path).exists():
+        raise BadInput(f"{path}: no such rig file; make one with `rig init`, or give --rig FILE")
+    return parse_rig(load_yaml(path) or {}, Path(path))
+
+
+def parse_rig(document: Any, path: Path) -> Rig:
+    given, source = validate(_Document, document, str(path)), str(path)
+    drivers = {}
+    for name, options in given.boards.items():
+        _check_name(name, r"[\w-]+", f"{source}, boards")
+        place = f"{source}, boards.{name}.driver"
+        drivers[name] = plugins.load("driver", str(options.get("driver") or ""), place)
+    if not given.boxes:
+        raise BadInput(f"{source}, boxes: empty; add a box with its devices")
+    validate(Limits, given.limits or {}, source, "limits")
+    boxes = {name: _box(name, given, drivers, path) for name in given.boxes}
+    used: dict[str, dict[str, Line]] = {name: {} for name in drivers}
+    for board, line in (pair for box in boxes.values() for pair in box.lines.values()):
+        if (first := used[board].setdefault(line.address, line)) is not line:
+            other = first.place.removeprefix(f"{source}, ")
+            raise BadInput(f"{line.place}: {board}/{line.address} is also {other}; use a free pin")
+    boards = {}
+    for name, driver in drivers.items():
+        options = {key: value for key, value in given.boards[name].items() if key != "driver"}
+        checked = validate(driver.Options, options, source, "boards", name)
+        boards[name] = driver(name, f"{source}, boards.{name}", checked, list(used[name].values()))
+    rig = Rig(path, document, boards, boxes)
+    _check_boards(rig)
+    return rig
+
+
+def _box(name: str, given: _Document, drivers: dict[str, type[Board]], path: Path) -> BoxWiring:
+    _check_name(name, r"\w[\w -]*", f"{path}, boxes")
+    entries = dict(given.boxes[name])
+    own_limits = entries.pop("limits", None) or {}
+    validate(Limits, own_limits, str(path), name, "limits")
+    devices, lines = {}, {}
+    for device_name, entry in entries.items():
+        _check_name(device_name, r"[A-Za-z]\w*", f"{path}, {name}")
+        device = parse_device(entry, str(path), name, device_name)
+        if device.type == "valve" and (stored := stored_calibration(path, name, device_name)):
+            device = device.model_copy(update={"calibration": stored})
+        devices[device_name] = device
+        for line_name, (key, wire) in device.wires(device_name).items():
+            place = f"{path}, {name}.{device_name}.{key}"
+            lines[line_name] = (wire.board, _line(device, key, wire, drivers, place))
+    if not devices:
+        raise BadInput(f"{path}, {name}: has no devices; add them, or remove the box")
+    limits = Limits.model_validate((given.limits or {}) | own_limits)
+    return BoxWiring(name, devices, limits, lines)
+
+
+def _line(
+    device: Device, key: str, wire: Wire, drivers: dict[str, type[Board]], place: str
+) -> Line:
+    board, _, address = wire.line.partition("/")
+    if not address:
+        example = f"{next(iter(drivers), 'uno')}/{board}"
+        raise BadInput(f'{place}: "{wire.line}" needs its board too, such as "{example}"')
+    if board not in drivers:
+        raise BadInput(f'{place}: no board "{board}"; {suggest(board, drivers)}')
+    try:
+        address = drivers[board].canonical(address.strip())
+    except ValueError as error:
+        raise BadInput(f"{place}: {error}") from None
+    direction: Literal["input", "output", "analog"] = "input" if key in INPUT_KEYS else "output"
+    more = wire.model_dump(exclude={"line", "active"}, exclude_none=True)
+    if direction == "output" and more:
+        raise BadInput(f"{place}.{next(iter(more))}: only an input takes this; remove it")
+    if wire.debounce is not None:
+        more["debounce"] = microseconds(wire.debounce)
+    elif key == "input" and device.type in ("lever", "poke", "beam"):
+        more["debounce"] = DEBOUNCE
+    if device.rate:
+        direction, more["rate"] = "analog", float(device.rate)
+    if key == "output" and device.max_open:
+        more["max_open"] = microseconds(device.max_open)
+    return Line(address, direction, place, wire.active == "low", device.type == "fan", **more)
+
+
+def _check_name(name: str, pattern: str, place: str) -> None:
+    if not re.fullmatch(pattern, name):
+        raise BadInput(f'{place}: "{name}" cannot be a name; use letters, digits and "_"')
+
+
+def _check_boards(rig: Rig) -> None:
+    seen: dict[str, str] = {}
+    for name, board in rig.boards.items():
+        if (first := seen.setdefault(rig.identity(name), name)) != name:
+            raise BadInput(f"{board.place}: the same device as {first}; give each its own")
+    for box in rig.boxes.values():
+        if len({rig.boards[board].simulated for board in box.boards}) > 1:
+            raise BadInput(f"{rig.path}, {box.name}: mixes mock and real boards; use one kind")

@@ -1,0 +1,96 @@
+"""Chooses who plays the animal: a virtual one, a real subject's twin, or a script."""
+
+from pathlib import Path
+from typing import Any
+
+from rig import plugins
+from rig.engine.animal import Animal
+from rig.engine.engine import Engine
+from rig.errors import BadInput
+from rig.live.plan import Plan
+from rig.live.source import Source, load_class, split_entry
+from rig.record.session import load
+
+MAX_EDGES_A_SECOND = 10_000
+
+
+def describe(
+    animal: str | Path | None, inputs: str | Path | None, parameters: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """What session.json says of the animal. With no name, it is the protocol's own."""
+    if inputs and animal:
+        raise BadInput("--inputs plays a script in the animal's place; drop it or --animal")
+    if inputs:
+        return {"script": str(Path(inputs).resolve())}
+    name, twin = str(animal or "default"), {}
+    if split_entry(name)[0].suffix == ".py":
+        name = str(Path(name).absolute())
+    elif name not in ("default", *plugins.names("animal")) and Path(name).exists():
+        twin = _twin(Path(name))
+    return {"name": name} | twin | {"parameters": twin.get("parameters", {}) | (parameters or {})}
+
+
+def cast(source: Source, plan: Plan, engine: Engine) -> Animal:
+    chosen = plan["animal"]
+    if "script" in chosen:
+        return Script(rows=_read_script(Path(chosen["script"]), list(engine.inputs), plan["roles"]))
+    kind = source.kind.animal if chosen["name"] == "default" else chosen["name"]
+    if isinstance(kind, str) and split_entry(kind)[0].suffix == ".py":
+        kind = load_class(kind, Animal)[0]
+    elif isinstance(kind, str):
+        kind = plugins.load("animal", kind, "--animal")
+    for name in [name for name in kind.needs if name not in engine.inputs]:
+        raise BadInput(
+            f'--animal: {kind.__name__} needs an input "{name}", which {source.name} lacks; '
+            "choose another animal"
+        )
+    return kind(**chosen["parameters"])
+
+
+class Script(Animal):
+    rows: list[tuple[int, str, bool]]
+
+    async def live(self) -> None:
+        now = 0
+        for t, name, active in self.rows:
+            if t > now:
+                await self.wait((t - now) / 1e6)
+            now = t
+            self.hold(name, active)
+
+
+def _read_script(path: Path, inputs: list[str], roles: dict[str, str]) -> list[Any]:
+    from rig.files.table import read_table
+
+    table = read_table(path, [("time", "input", "value")])
+    seconds = table.numbers("time")
+    table.refuse(~seconds.between(0, 1e9), "time", "is out of range; count seconds from the start")
+    names = table.one_of("input", {n: n for n in inputs} | {n: role for role, n in roles.items()})
+    times = (seconds * 1e6).round().astype("int64").sort_values(kind="stable")
+    crowded = times.diff(MAX_EDGES_A_SECOND) < 1_000_000
+    table.refuse(crowded, "time", f"is past the limit of {MAX_EDGES_A_SECOND:,} inputs a second")
+    order = times.index
+    columns = times, names[order], table.flags("value")[order]
+    return list(zip(*(column.tolist() for column in columns), strict=True))
+
+
+def _twin(path: Path) -> dict[str, Any]:
+    session = load(path)
+    results = session.results
+    if not results:
+        raise BadInput(f"{path}: has not been fitted; run `rig fit` on it first")
+    measures, best = results.get("measures", {}), results.get("best_model")
+    twin = {"twin_of": str(path.resolve()), "model": best}
+    if measures.get("inbound_total") and measures.get("outbound_total"):
+        kinds = ("inbound", "outbound")
+        skill = {kind: measures[f"{kind}_correct"] / measures[f"{kind}_total"] for kind in kinds}
+        steady = {f"{kind}_rate": 0.0 for kind in kinds}
+        return twin | {"name": "w-track-rat", "parameters": skill | steady}
+    if not best:
+        raise BadInput(f"{path}: has no fitted model to copy; choose a session with more trials")
+    fitted = results["models"][best]["parameters"]
+    # What a simpler model leaves out is zero in it.
+    if "choice" in session.trials:
+        return twin | {"name": "rw3-rat", "parameters": {"beta": 0.0, "stickiness": 0.0} | fitted}
+    absent = dict.fromkeys(("alpha", "tau", "phi_active", "phi_magazine", "phi_inactive"), 0.0)
+    return twin | {"name": "perseverance-mouse", "parameters": absent | fitted}

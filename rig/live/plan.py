@@ -1,0 +1,145 @@
+"""Everything that decides a session, checked before it starts.
+
+A plan is the content of session.json. Every engine is built from one, so a replay starts
+from exactly what the session did.
+"""
+
+import platform
+import re
+import secrets
+from datetime import datetime
+from typing import Any
+
+from rig import __version__
+from rig.engine import devices, settings
+from rig.engine.engine import Engine
+from rig.errors import BadInput, suggest
+from rig.files.validation import validate
+from rig.hardware.rig_file import BoxWiring, Rig
+from rig.hardware.wiring import Device, Limits, engine_box, parse_device, renamed
+from rig.live.source import Source
+
+Plan = dict[str, Any]
+Layer = tuple[str, dict[str, Any]]  # where some settings came from, and the settings
+
+
+def make_plan(
+    source: Source,
+    subject: str,
+    layers: list[Layer],
+    seed: int | None,
+    wired: tuple[Rig, BoxWiring] | None,
+    details: dict[str, Any] | None = None,
+) -> Plan:
+    """Without a `wired` box, the mock rig has just the devices that the protocol declares."""
+    if not subject.strip() or not subject.isprintable() or len(subject) > 60:
+        raise BadInput(f"subject: {subject!r} cannot name an animal; use 1 to 60 plain characters")
+    if seed is not None and not 0 <= seed < 1 << 63:
+        raise BadInput(f"--seed: {seed} is out of range; use a whole number from 0 up")
+    values = settings.resolve(source.kind, *source.layers, *layers)
+    needs, probe = settings.declared(source.kind)[0], source.kind()
+    vars(probe).update(values)
+    rig, box = wired or (None, None)
+    place = f"{rig.path}, {box.name}" if rig and box else source.name
+    wiring = box.devices if box else _mock_wiring(needs)
+    try:
+        roles = probe.roles(list(wiring)) if box else {}
+    except ValueError as error:
+        raise BadInput(f"{place}: {error}") from None
+    _check_devices(source, renamed(wiring, roles), roles, place)
+    plan = {
+        "subject": subject.strip(),
+        "start": timestamp(),
+        **(details or {}),
+        "protocol": {
+            "name": source.name,
+            "entry": source.entry,
+            "columns": list(source.kind.columns),
+            "sha256": source.sha256,
+            "source": source.text,
+        },
+        "settings": settings.written(source.kind, values),
+        "seed": secrets.randbelow(1 << 31) if seed is None else seed,
+        "rig": str(rig.path.resolve()) if rig else None,
+        "box": box.name if box else "mock",
+        "wiring": {n: d.model_dump(mode="json", exclude_none=True) for n, d in wiring.items()},
+        "roles": roles,
+        "limits": (box.limits if box else Limits()).model_dump(mode="json"),
+        "simulated": rig.is_simulated(box) if rig and box else True,
+        "versions": {
+            "operant-rig": __version__,
+            "python": platform.python_version(),
+            "system": f"{platform.system()} {platform.release()}",
+        },
+    }
+    build_engine(source, plan, place)
+    return plan
+
+
+def timestamp() -> str:
+    return datetime.now().astimezone().isoformat(timespec="milliseconds")
+
+
+def wiring_of(plan: Plan, place: str = "session.json") -> dict[str, Device]:
+    return {name: parse_device(d, place, "wiring", name) for name, d in plan["wiring"].items()}
+
+
+def build_engine(source: Source, plan: Plan, place: str) -> Engine:
+    try:
+        values = settings.resolve(source.kind, (place, plan["settings"]))
+        limits = validate(Limits, plan["limits"], place, "limits")
+        wiring, reflexes = wiring_of(plan, place), plan.get("board_reflexes", ())
+        box = engine_box(wiring, limits, plan["roles"], reflexes)
+        return Engine(source.kind, values, box, plan["seed"])
+    except BadInput:
+        raise
+    except ValueError as error:
+        raise BadInput(f"{place}: {error}") from None
+    except Exception as error:  # a protocol's own __init__ or check, or a damaged plan
+        raise BadInput(f"{place}: cannot be set up ({type(error).__name__}: {error})") from None
+
+
+def _mock_wiring(needs: dict[str, settings.Need]) -> dict[str, Device]:
+    extras = {
+        "lever": {"extend": "mock/{}.extend"},
+        "poke": {"light": "mock/{}.light"},
+        "feeder": {"pulse": "50 ms"},
+        "valve": {"flow": "0.5 mL/s", "volume": "0.02 mL"},
+    }
+    wiring = {}
+    for name, need in needs.items():
+        keys = {"input" if issubclass(need.kind, devices.Sensor) else "output": "mock/{}"}
+        keys |= extras.get(need.kind.TYPE, {}) | {"type": need.kind.TYPE}
+        wiring[name] = parse_device({k: v.format(name) for k, v in keys.items()}, "mock rig", name)
+    return wiring
+
+
+def _check_devices(
+    source: Source, wiring: dict[str, Device], roles: dict[str, str], place: str
+) -> None:
+    needs = settings.declared(source.kind)[0]
+    spare = [name for name in wiring if name not in needs]
+    for name, need in needs.items():
+        found = need.matches(name, wiring)
+        if not found and not need.optional:
+            near = suggest(name, spare)
+            mend = "add it" + (f", or rename {near[13:-1]}" if near.startswith("did") else "")
+            raise BadInput(f'{place}: {source.name} needs a {need.kind.TYPE} "{name}"; {mend}')
+        for device in map(wiring.__getitem__, found):
+            kind = devices.BY_TYPE.get(device.type)
+            if not kind or devices.family(kind) is not devices.family(need.kind) or device.mirror:
+                raise BadInput(
+                    f"{place}.{name}: {source.name} needs a {need.kind.TYPE} of its own here, "
+                    f"not a {'mirror' if device.mirror else device.type}; change its type"
+                )
+    plain = {name: d for name, d in wiring.items() if not d.mirror and d.type != "analog"}
+    events = [line for name, device in plain.items() for line in device.wires(name)]
+    events += [
+        e.replace(role, roles[role], 1) for role in roles for e in events if e.startswith(role)
+    ]
+    events += ["trial", "operator", "fault", "session.paused"]
+    for name, device in wiring.items():
+        event = device.mirror
+        if event and event not in events and not re.fullmatch(r"state\..+", event):
+            mend = suggest(event, [*events, "state.NAME"])
+            raise BadInput(f'{place}.{name}.mirror: no event "{event}"; {mend}')

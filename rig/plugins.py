@@ -1,0 +1,18 @@
+"""Finds drivers, protocols and animals by name, ours and other packages' alike."""
+
+from importlib.metadata import entry_points
+from typing import Any, Literal
+
+from rig.errors import BadInput, suggest
+
+Group = Literal["driver", "protocol", "animal"]
+
+
+def names(group: Group) -> list[str]:
+    return sorted(entry_points(group=f"rig.{group}s").names)
+
+
+def load(group: Group, name: str, place: str) -> Any:
+    for entry in entry_points(group=f"rig.{group}s", name=name.lower()):
+        return entry.load()
+    raise BadInput(f'{place}: unknown {group} "{name}"; {suggest(name, names(group))}')

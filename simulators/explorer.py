@@ -1,0 +1,18 @@
+"""An animal for any box, with no idea of the task."""
+
+from rig.engine.animal import Animal
+
+
+class Explorer(Animal):
+    """Touches inputs at random, and goes to the magazine when it hears the feeder."""
+
+    interval = 4.0
+
+    async def live(self) -> None:
+        while self.inputs:
+            heard = await self.wait_for(self.sees("feeder"), timeout=self.about(self.interval))
+            if heard and "magazine" in self.inputs:
+                await self.wait(self.about(2))
+                await self.touch("magazine", self.about(3))
+            else:
+                await self.touch(self.random.choice(self.inputs), self.about(0.3))
