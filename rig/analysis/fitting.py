@@ -1,0 +1,155 @@
+"""`rig fit`: a batch's tables and its report."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rig.analysis import learning, page
+from rig.analysis.batch import Batch, Paths, fit_paths, sort_paths
+from rig.analysis.behaviour import RATIO, TWO_CHOICE
+from rig.analysis.measures import KEYS
+from rig.analysis.page import Block
+from rig.analysis.results import SERIES_MODEL, series
+from rig.analysis.session_figures import choice_history
+from rig.analysis.session_report import METHODS, TRENDS, model_blocks
+from rig.analysis.workers import Progress
+from rig.errors import BadInput
+from rig.files.folder import writable
+from rig.files.table import write_table
+from rig.record.store import INFO
+
+MOST_ROWS = 1000  # in a table of the report; the CSV files hold them all
+_WRITTEN = ("measures", "fits", "intervals", "free_runs", "series", "learning", "curves")
+
+
+def fit(
+    paths: Paths,
+    out: str | Path | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Batch:
+    """Fits sessions, folders of them and tables. Each session's own files are rebuilt; with `out`,
+    the batch's tables and report.html are written there."""
+    folders, tables = sort_paths(paths)
+    if out is None:
+        return fit_paths(folders + tables, scheduler, progress, store=True)
+    for table in tables:
+        if table.resolve() in [Path(out, f"{name}.csv").resolve() for name in _WRITTEN]:
+            raise BadInput(f"{table}: the results would overwrite it; choose another --out")
+    out = results_folder(out)
+    batch = fit_paths(folders + tables, scheduler, progress, store=True, cache=out / "fitted.json")
+    blocks = list(_blocks(batch))
+    for name in _WRITTEN[:4] if batch.entries else ():
+        write_table(getattr(batch, name).convert_dtypes(convert_string=False), out / f"{name}.csv")
+    if latent := list(_table_series(batch)):
+        write_table(pd.concat(latent), out / "series.csv")
+    if len(batch.counts):
+        curves = learning.fit_learning(batch.counts)
+        learning.write_learning(curves, out)
+        blocks += learning.learning_blocks(curves)
+    names = ", ".join(path.name for path in tables[:3]) or f"{len(batch.sessions)} sessions"
+    page.write_page(out / "report.html", f"Fits of {names}", blocks)
+    return batch
+
+
+def results_folder(out: str | Path) -> Path:
+    if (Path(out) / INFO).exists():
+        raise BadInput(f"{out}: is a session, with a report of its own; choose another --out")
+    return writable(out)
+
+
+def _table_series(batch: Batch) -> Iterator[pd.DataFrame]:
+    """A recorded session has its series in its own folder."""
+    for entry in batch.entries:
+        if not entry.recorded and entry.behaviour:
+            latent = series(entry.behaviour, entry.results)
+            if latent is not None:
+                yield pd.DataFrame(dict(zip(KEYS, entry.keys, strict=True)) | dict(latent.items()))
+
+
+def _blocks(batch: Batch) -> Iterator[Block]:
+    sessions = batch.sessions
+    if sessions["simulated"].any():
+        yield page.warning("Simulated: no animal ran these sessions.")
+    notes = batch.notes + [
+        f"{row.subject}, {row.session}: has gaps in which the box was not running."
+        for row in sessions[sessions["gaps"] > 0].itertuples()
+    ]
+    yield from map(page.warning, notes[:10])
+    if notes[10:]:
+        yield page.folded(f"{len(notes) - 10} more notes", map(page.warning, notes[10:]))
+    for task, rows in sessions.groupby("task"):
+        yield page.heading(f"{str(task).capitalize()} sessions: {len(rows)}")
+        measures = batch.measures.loc[rows.index].dropna(axis=1, how="all")
+        values = measures.drop(columns=KEYS)
+        summary = values.agg(["count", "mean", "std", "min", "max"]).T.rename_axis("measure")
+        yield page.table(summary.rename(columns={"count": "sessions", "std": "SD"}).reset_index())
+        yield page.folded("Each session's measures", [page.table(measures[:MOST_ROWS])])
+        if len(rows) == 1:
+            entry = batch.entries[rows.index[0]]
+            if task == TWO_CHOICE and entry.behaviour and len(entry.behaviour.rows):
+                yield choice_history(entry.behaviour.rows, series(entry.behaviour, entry.results))
+            yield from model_blocks(entry.results)
+        elif rows["best_model"].notna().any():
+            yield from _models(batch, str(task), rows.dropna(subset="best_model"))
+
+
+def _models(batch: Batch, task: str, sessions: pd.DataFrame) -> Iterator[Block]:
+    fits, intervals, runs = (
+        frame.merge(sessions[KEYS].drop_duplicates())
+        for frame in (batch.fits, batch.intervals, batch.free_runs)
+    )
+    totals = fits.groupby("model", sort=False)[["nll", "aic", "bic"]].sum().add_prefix("summed ")
+    wins = sessions["best_model"].value_counts().reindex(totals.index, fill_value=0)
+    yield page.table(totals.assign(**{"sessions with the lowest AIC": wins}).reset_index())
+    best = totals["summed aic"].idxmin()
+    yield f"The lowest summed AIC is that of {best}. {METHODS[task]}"
+    if len(shown := intervals[intervals["model"] == best]):
+        yield _estimates(shown, best)
+        yield page.folded(f"Each session's estimates of {best}", [page.table(shown[:MOST_ROWS])])
+    if task == RATIO:
+        slopes = fits[fits["model"] == SERIES_MODEL].filter(like="_error_slope")
+        trends = {
+            "sessions": slopes.count(),
+            "rising in": (slopes > 0).sum(),
+            "mean": slopes.mean(),
+        }
+        yield page.table(pd.DataFrame(trends).rename_axis("prediction-error trend").reset_index())
+        yield TRENDS
+    if len(runs := runs.dropna(subset="real")):
+        yield _free_runs(runs)
+
+
+def _estimates(intervals: pd.DataFrame, model: str) -> Block:
+    groups = list(intervals.groupby("parameter", sort=False))
+    rows = (len(groups) + 3) // 4
+    sheet, panels = page.figure(rows, min(4, len(groups)), height=2.4 * rows)
+    for (name, found), panel in zip(groups, panels, strict=False):
+        found = found.sort_values("estimate")
+        rank, doubtful = np.arange(1, len(found) + 1), found["caution"].notna().to_numpy()
+        panel.vlines(rank, found["lower"], found["upper"], color=page.PALETTE[5], lw=0.8)
+        panel.plot(rank[~doubtful], found["estimate"][~doubtful], "k.", ms=3)
+        panel.plot(rank[doubtful], found["estimate"][doubtful], "x", c=page.PALETTE[1], ms=3)
+        panel.set(ylabel=name, xlabel="Session, by rank")
+    for spare in panels[len(groups) :]:
+        spare.set_visible(False)
+    caption = f"Each session's estimates of {model}, with 95% intervals. A cross marks a value "
+    return page.image(
+        sheet, caption + "that is no finding: on a limit, or barely fixed by the data."
+    )
+
+
+def _free_runs(runs: pd.DataFrame) -> Block:
+    groups = list(runs.astype({"real": float}).groupby("measure", sort=False))
+    sheet, panels = page.figure(1, len(groups), height=2.6)
+    for (name, found), panel in zip(groups, panels, strict=True):
+        panel.vlines(found["real"], found["lower"], found["upper"], color=page.PALETTE[5], lw=0.5)
+        panel.plot(found["real"], found["simulated"], "k.", ms=3)
+        panel.axline((found["real"].mean(),) * 2, slope=1, c="grey", ls=":")
+        inside = found["real"].between(found["lower"], found["upper"]).sum()
+        panel.set_title(f"{name}\n{inside} of {len(found)} in range", fontsize="medium")
+        panel.set(xlabel="Animal")
+    panels[0].set(ylabel="Model")
+    return page.image(sheet, "Each session beside its best model's free runs: mean and 95% range.")

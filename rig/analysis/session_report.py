@@ -1,0 +1,173 @@
+"""A session's report.html. What went wrong comes first, and a section that fails says so."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pandas as pd
+
+from rig.analysis import learning, page, session_figures
+from rig.analysis.behaviour import RATIO, TWO_CHOICE, W_TRACK, Behaviour
+from rig.analysis.page import Block, cell
+from rig.analysis.results import FREE_RUNS, SERIES_MODEL, Results, ratio_runs, series
+from rig.record.session import Session
+
+MOST_LINES = 200
+UNITS = {"volume": "mL"} | dict.fromkeys(
+    ("duration", "median_latency", "post_reward_pause", "collection_latency"), "s"
+)
+METHODS = {
+    TWO_CHOICE: "Estimates are posterior means with central 95% intervals.",
+    RATIO: "Estimates are posterior modes with 95% Laplace intervals. Beta and the three starting "
+    "values trade off against each other; the data fix magazine_bias, inactive_bias and "
+    "active_decay much better, so compare animals on those.",
+}
+TRENDS = (
+    "Any learning rate above zero tends to make the error at rewards rise and the error at checks "
+    "shrink, so these trends are predictions to test, and no evidence for the model."
+)
+
+
+def write_report(session: Session, behaviour: Behaviour, results: Results) -> None:
+    sections: dict[str, Callable[[], Iterator[Block]]] = {
+        "summary": lambda: _summary(session, results),
+        "raster": lambda: iter([page.heading("Behaviour"), session_figures.raster(session)]),
+        "task's figures": lambda: _task_figures(behaviour, results),
+        "models": lambda: model_blocks(results),
+        "timing": lambda: _timing(session, results),
+        "faults": lambda: _history(session),
+    }
+    blocks: list[Block] = []
+    for name, section in sections.items():
+        try:
+            blocks.extend(section())
+        except Exception as error:
+            blocks.append(page.warning(f"The {name} could not be shown ({error!r})."))
+    title = f"{session.subject}: {session.info['protocol'].get('name', '')}"
+    page.write_page(session.path / "report.html", title, blocks)
+
+
+def model_blocks(results: Results) -> Iterator[Block]:
+    models, best = results["models"], results["best_model"]
+    if not models:
+        return
+    yield page.heading("Models")
+    lowest = min(fit["aic"] for fit in models.values())
+    if best:
+        close = [name for name, fit in models.items() if name != best and fit["aic"] < lowest + 2]
+        rivals = f" This session cannot tell it from {', '.join(close)}." if close else ""
+        yield f"The lowest AIC is that of {best}.{rivals} {METHODS[results['task']]}"
+    scores = [
+        (name, fit["nll"], fit["aic"], fit["aic"] - lowest, fit["bic"])
+        + (", ".join(fit["maximum_likelihood"]["at_bounds"]) or None,)
+        for name, fit in models.items()
+    ]
+    limits = "maximum likelihood ended on a limit of"
+    yield _table(scores, "model", "nll", "AIC", "above the lowest", "BIC", limits)
+    for name, fit in sorted(models.items(), key=lambda item: item[0] != best):
+        if rows := [
+            (parameter, value, _span(*fit["intervals"][parameter]), fit["cautions"].get(parameter))
+            for parameter, value in (fit["parameters"] | fit["combinations"]).items()
+        ]:
+            table = _table(rows, name, "estimate", "95% interval", "caution")
+            yield table if name == best else page.folded(f"Estimates of {name}", [table])
+    if trends := models.get(SERIES_MODEL, {}).get("trends"):
+        yield _table(list(trends.items()), "prediction-error trend", "change from one to the next")
+        yield TRENDS
+    if compared := results.get("free_run"):
+        yield f"The animal beside {FREE_RUNS} free runs of {best}, each as long as this session:"
+        rows = [
+            (name, of["real"], of["simulated"], _span(of["lower"], of["upper"]))
+            + ("the model misses this" if missed(of) else None,)
+            for name, of in compared.items()
+        ]
+        yield _table(rows, "measure", "animal", "model", "95% of runs", "caution")
+    elif best and results["task"] == TWO_CHOICE:
+        yield "There is no free run, because the trials do not show the task's reward rule."
+
+
+def missed(compared: dict[str, float]) -> bool:
+    real = compared["real"]
+    return real is not None and not compared["lower"] <= real <= compared["upper"]
+
+
+def _summary(session: Session, results: Results) -> Iterator[Block]:
+    info = session.info
+    facts = [f"Started {info['start'][:19].replace('T', ' ')}"]
+    facts += [f"{key}: {info[key]}" for key in ("box", "group", "condition") if info.get(key)]
+    yield "; ".join(facts + [f"ended by: {session.end_reason}"] * bool(session.end_reason)) + "."
+    faults = sum(event["kind"] == "fault" for event in session.log)
+    blocked = results["measures"]["undelivered_rewards"]
+    warnings = [
+        info.get("simulated") and "Simulated: no animal ran this session.",
+        session.excluded and f"Excluded from statistics: {session.excluded}",
+        not session.end_reason and "The log has no end: the session is running, or was cut short.",
+        *(
+            f"Line {n} of the log was cut short by a crash, and is passed over."
+            for n in session.torn
+        ),
+        *(
+            f"A gap of {stop - start:.1f} s at {start:.1f} s: the box was not running."
+            for start, stop in session.gaps[:MOST_LINES]
+        ),
+        faults and f"Faults and alerts: {faults}, listed below.",
+        blocked and f"Rewards that were not delivered: {blocked}. No model takes them for wins.",
+        *results["notes"],
+    ]
+    yield from (page.warning(text) for text in warnings if text)
+    yield page.heading("Measures")
+    rows = [
+        (name, cell(value) + (f" {UNITS[name]}" if name in UNITS and value is not None else ""))
+        for name, value in results["measures"].items()
+    ]
+    yield _table(rows, "measure", "value")
+
+
+def _task_figures(behaviour: Behaviour, results: Results) -> Iterator[Block]:
+    rows, latent = behaviour.rows, series(behaviour, results)
+    if behaviour.task == W_TRACK:
+        yield from learning.trial_curve_blocks(rows)
+    elif behaviour.task == TWO_CHOICE and len(rows):
+        yield session_figures.choice_history(rows, latent)
+    elif behaviour.task == RATIO and len(rows):
+        runs = ratio_runs(behaviour, results, 10) if results["best_model"] else []
+        minutes = rows["t"].to_numpy() / 60
+        yield session_figures.cumulative_record(rows["step"].to_numpy(), minutes, runs)
+        if latent is not None:
+            yield session_figures.ratio_series(latent)
+
+
+def _timing(session: Session, results: Results) -> Iterator[Block]:
+    yield page.heading("Timing")
+    commands, *late = results["timing"].values()
+    if commands:
+        yield "How long each command was sent after its due time, or the input that caused it:"
+        row = (commands, *(f"{seconds * 1000:.3f} ms" for seconds in late))
+        yield _table([row], "commands", "median", "99th percentile", "longest")
+    else:
+        yield "No command was timed: only a live session measures lateness."
+
+
+def _history(session: Session) -> Iterator[Block]:
+    for kind, title in (("fault", "Faults and alerts"), ("operator", "The operator's actions")):
+        events = [event for event in session.log if event["kind"] == kind]
+        yield page.heading(title)
+        rows = [
+            (f"{e['t']:.3f}", e["name"], f"{cell(e['value'])}\n{e.get('traceback', '')}".strip())
+            for e in events[:MOST_LINES]
+        ]
+        yield _table(rows, "time (s)", "what", "detail") if rows else "None."
+        if len(events) > MOST_LINES:
+            yield f"The log holds {len(events) - MOST_LINES} more."
+    yield page.heading("The record")
+    settings = [*session.info.get("settings", {}).items(), ("seed", session.info.get("seed"))]
+    yield page.folded("Settings", [_table(settings, "setting", "value")])
+    if session.amendments:
+        yield page.table(pd.DataFrame(session.amendments))
+
+
+def _span(lower: float, upper: float) -> str:
+    return f"{cell(lower)} to {cell(upper)}"
+
+
+def _table(rows: list[Any], *columns: str) -> Block:
+    return page.table(pd.DataFrame(rows, columns=columns, dtype=object))
