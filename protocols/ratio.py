@@ -8,6 +8,8 @@ from rig.engine.protocol import Protocol
 from rig.engine.settings import Count, Side
 from rig.units import Duration
 
+COUNTS = ("active_presses", "inactive_presses", "magazine_checks")
+
 
 class FR1(Protocol):
     """Fixed ratio 1: every press of the active lever earns a pellet."""
@@ -26,8 +28,7 @@ class FR1(Protocol):
     idle_limit: Duration | None = None  # it ends after this long without an active press
     active_side: Side | None = None  # in a box with left and right levers; left if not given
 
-    columns = ("ratio", "completed", "active_presses", "inactive_presses", "magazine_checks")
-    columns += ("start", "end")
+    columns = ("ratio", "completed", *COUNTS, "start", "end")
     animal = "perseverance-mouse"
     fixed = ("active_side",)
 

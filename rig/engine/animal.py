@@ -24,6 +24,9 @@ class Animal(Actor):
     async def live(self) -> None:
         raise NotImplementedError
 
+    def leave(self, folder: Any, seconds: float) -> None:
+        """Called once the session is over, to store any signal that the animal gave off."""
+
     def sees(self, output: str) -> Input:
         """An output, such as "left_poke.light", to wait for or to ask whether it is `active`."""
         return self._senses.get(output) or self._senses.setdefault(output, Input(output))

@@ -55,10 +55,11 @@ class Engine:
         self.gaps: set[str] = set()  # the sources that are down
         self.held = False  # by the operator
         self.reason: str | None = None  # why it is stopping
-        self.ended = False
+        self.faulted = self.ended = False
         self._mirror = signals_out.mirror(self.outputs) if box.mirrors else None
         self._deadline: Timer | None = None
-        self._before_gap: tuple[int, dict[str, bool]] = (0, {})
+        self.gap_began = 0
+        self._before_gap: dict[str, bool] = {}
         self._checksum = 0
         self.protocol = self._build(kind, values)
         self._check()
@@ -79,7 +80,9 @@ class Engine:
         values = vars(self.protocol)
         volumes = [v for name, v in values.items() if f"_{name}".endswith("_reward")]
         for name, device in values.items():
-            asked = [v for v in volumes if isinstance(v, Volume) and type(device) is devices.Valve]
+            asked: list[Any] = [
+                v for v in volumes if isinstance(v, Volume) and type(device) is devices.Valve
+            ]
             for volume in asked or [None] * (type(device) is devices.Feeder):
                 try:
                     self.box.dispensers[name].portion(volume)
@@ -145,7 +148,7 @@ class Engine:
     def stop(self, reason: str, fault: bool = False) -> None:
         if self.ended or (self.reason and not fault):
             return
-        self.reason, self.outputs.locked = reason, True
+        self.reason, self.faulted, self.outputs.locked = reason, fault, True
         self.reflexes.command_all(False)
         self.reflexes.armed.clear()
         self.rewards.halt("the session stopped", cut=fault)
@@ -247,7 +250,7 @@ class Engine:
                 self._close_gap(bool(more.get("confirmed")))
 
     def _open_gap(self) -> None:
-        self._before_gap = (self.timers.now, self.outputs.steady())
+        self.gap_began, self._before_gap = self.timers.now, self.outputs.steady()
         self.outputs.locked = True
         self.log("state", "session.gap", 1)
         self.rewards.halt("the rig failed", cut=True)
@@ -255,12 +258,11 @@ class Engine:
         self.reflexes.forget_board()
 
     def _close_gap(self, confirmed: bool) -> None:
-        since, levels = self._before_gap
         self.log("state", "session.gap", 0)
         self.outputs.locked = self.reason is not None
-        for name, on in levels.items():
+        for name, on in self._before_gap.items():
             self.outputs.set(name, on)
-        if not confirmed and (gap := self.timers.now - since) > self.box.limits.max_gap:
+        if not confirmed and (gap := self.timers.now - self.gap_began) > self.box.limits.max_gap:
             self.held = True
             message = f"the gap lasted {gap / 1e6:.0f} s; check the animal, then resume or stop"
             self.log("fault", "long_gap", message)

@@ -50,7 +50,6 @@ class Need:
         return [device for device in devices if pattern.fullmatch(device)]
 
 
-@cache
 def declared(protocol: type[Protocol]) -> tuple[dict[str, Need], dict[str, Any]]:
     """The protocol's devices, and the type of each of its settings."""
     hints: dict[str, Any] = {}
@@ -67,7 +66,7 @@ def declared(protocol: type[Protocol]) -> tuple[dict[str, Need], dict[str, Any]]
             if name in hints and name not in ("columns", "animal", "fixed"):
                 raise TypeError(f'"{name}" is part of the protocol API; give it another name')
             continue
-        kinds = [kind for kind in (hint, *get_args(hint)) if _is(kind, Device)]
+        kinds: list[Any] = [kind for kind in (hint, *get_args(hint)) if _is(kind, Device)]
         if kinds:
             many = get_origin(hint) is list
             devices[name] = Need(kinds[0], many or NoneType in get_args(hint), many)
@@ -93,12 +92,13 @@ def resolve(protocol: type[Protocol], *layers: tuple[str, dict[str, Any]]) -> di
 
 
 def typed(protocol: type[Protocol], name: str, value: Any, source: str) -> Any:
-    if name not in declared(protocol)[1]:
-        raise BadInput(f"{source}, {name}: unknown setting; {suggest(name, declared(protocol)[1])}")
+    hints = declared(protocol)[1]
+    if name not in hints:
+        raise BadInput(f"{source}, {name}: unknown setting; {suggest(name, hints)}")
     default = getattr(protocol, name, None)
     if isinstance(default, schedules.Schedule) and value == _write_schedule(default):
         return default  # a lab's own kind of schedule has no written form to parse
-    value = getattr(validate(_model(protocol, name), {name: value}, source), name)
+    value = getattr(validate(_model(name, hints[name]), {name: value}, source), name)
     if name == "duration" and not value:
         raise BadInput(f'{source}, duration: must be above zero, such as "60 min"')
     return value
@@ -106,15 +106,17 @@ def typed(protocol: type[Protocol], name: str, value: Any, source: str) -> Any:
 
 def written(protocol: type[Protocol], values: dict[str, Any]) -> dict[str, Any]:
     """The settings as JSON, in the form in which a file would give them."""
+    hints = declared(protocol)[1]
     return {
-        name: _model(protocol, name).model_construct(**{name: value}).model_dump(mode="json")[name]
+        name: _model(name, hints[name])
+        .model_construct(**{name: value})
+        .model_dump(mode="json")[name]
         for name, value in values.items()
     }
 
 
 @cache
-def _model(protocol: type[Protocol], name: str) -> Any:
-    hint = declared(protocol)[1][name]
+def _model(name: str, hint: Any) -> Any:
     if _is(hint, schedules.Schedule):
         hint = Annotated[Any, PlainValidator(_read_schedule), PlainSerializer(_write_schedule)]
     else:
@@ -150,7 +152,7 @@ def _read_schedule(text: Any) -> schedules.Schedule:
         return kind(Duration(rest))
     try:
         number = float if kind is schedules.ProgressiveRatio else int
-        numbers = [number(part) for part in rest.replace(", ", " ").split()]
+        numbers: list[Any] = [number(part) for part in rest.replace(", ", " ").split()]
         return kind(tuple(numbers)) if kind is schedules.ListedRatio else kind(*numbers)  # type: ignore[misc]
     except (TypeError, ValueError):
         raise ValueError(f'"{text}" is not a schedule; write {_SCHEDULE_FORMS}') from None

@@ -26,7 +26,7 @@ Layer = tuple[str, dict[str, Any]]  # where some settings came from, and the set
 def make_plan(
     source: Source,
     subject: str,
-    layers: list[Layer],
+    given: dict[str, Any] | list[Layer] | None,
     seed: int | None,
     wired: tuple[Rig, BoxWiring] | None,
     details: dict[str, Any] | None = None,
@@ -36,6 +36,7 @@ def make_plan(
         raise BadInput(f"subject: {subject!r} cannot name an animal; use 1 to 60 plain characters")
     if seed is not None and not 0 <= seed < 1 << 63:
         raise BadInput(f"--seed: {seed} is out of range; use a whole number from 0 up")
+    layers = given if isinstance(given, list) else [("--set", given or {})]
     values = settings.resolve(source.kind, *source.layers, *layers)
     needs, probe = settings.declared(source.kind)[0], source.kind()
     vars(probe).update(values)

@@ -1,7 +1,6 @@
 """Runs a session on the mock rig, as fast as it can or paced."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,13 @@ from rig.live.cast import cast, describe
 from rig.live.interrupts import stop_requests
 from rig.live.plan import Layer, Plan, build_engine, make_plan
 from rig.live.source import find_protocol
-from rig.live.status import Status, status_of
+from rig.live.status import Watcher, status_of
 from rig.record.log import encode
 from rig.record.session import Session, load
 from rig.record.store import EVENTS, create_session
 
 FRAME = 0.05  # real seconds between looks at a paced session
 STRIDE = 60_000_000  # simulated microseconds between looks at an unpaced one
-
-# Shown the status, a watcher returns the operator's commands, as (name, value) pairs.
-Watcher = Callable[[Status], list[tuple[str, Any]]]
 
 
 def simulate(
@@ -52,13 +48,15 @@ def simulate(
         raise BadInput(f"--speed: {speed:g} must be above zero; leave it out to run unpaced")
     source = find_protocol(protocol)
     wired = read_rig(rig or "rig.yaml") if rig or box else None
-    layers = settings if isinstance(settings, list) else [("--set", settings or {})]
-    plan = make_plan(source, subject, layers, seed, wired and (wired, wired.box(box)), details)
+    plan = make_plan(
+        source, subject, settings, seed, (wired, wired.box(box)) if wired else None, details
+    )
     plan |= {"simulated": True, "animal": describe(animal, inputs, parameters)}
     engine = build_engine(source, plan, source.name)
     rehearsal = Rehearsal(engine, cast(source, plan, engine))
     folder = create_session(out, plan)
     _play(rehearsal, plan, folder, speed, watcher)
+    rehearsal.animal.leave(folder, engine.timers.now / 1e6)
     if analyse:
         from rig.analysis.session import analyse as analyse_session
 

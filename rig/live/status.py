@@ -1,11 +1,14 @@
 """What a display shows of a running session, as plain JSON."""
 
+from collections.abc import Callable
 from typing import Any
 
 from rig.engine.engine import Engine
 from rig.live.plan import Plan
 
 Status = dict[str, Any]
+# Shown the status, a watcher returns the operator's commands, as (name, value) pairs.
+Watcher = Callable[[Status], list[tuple[str, Any]]]
 
 
 def status_of(engine: Engine, plan: Plan) -> Status:

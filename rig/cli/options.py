@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from rig.errors import BadInput
+
+Protocol = Annotated[str, Argument(help="A preset's name, a .py file or a YAML file.")]
+Session = Annotated[Path, Argument(help="A session's folder.")]
+Seed = Annotated[int | None, Option(help="Fixes the random draws; a new one is logged otherwise.")]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help='A setting, such as "iti=10 s".')
+]
+Out = Annotated[Path, Option(help="The folder that holds each subject's sessions.")]
+Box = Annotated[str | None, Option(help="Which box of the rig file, if it has several.")]
+Yes = Annotated[bool, Option("--yes", help="Start without waiting for the operator.")]
+Animal = Annotated[
+    str | None, Option(help="A virtual animal's name or .py file, or a fitted session to copy.")
+]
+Inputs = Annotated[
+    Path | None, Option(help="A table of time,input,value to play in the animal's place.")
+]
+MovedProtocol = Annotated[Path | None, Option(help="The protocol's file, if it has moved.")]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
+    from rig.files.yaml_file import parse_yaml
+
+    settings = {}
+    for pair in pairs or ():
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise BadInput(f'--set {pair}: needs KEY=VALUE, such as --set "iti=10 s"')
+        if key in settings:
+            raise BadInput(f"--set, {key}: is given twice; keep one")
+        settings[key] = parse_yaml(value, f"--set {key}") if value[:1] in ("[", "{") else value
+    return settings

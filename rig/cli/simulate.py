@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rig.cli import options
+
+
+def command(
+    protocol: options.Protocol,
+    animal: options.Animal = None,
+    inputs: options.Inputs = None,
+    seed: options.Seed = None,
+    speed: Annotated[float | None, Option(help="Pace it at this many times real time.")] = None,
+    settings: options.Set = None,
+    out: options.Out = Path("data"),
+    subject: Annotated[str, Option(help="The virtual animal's name.")] = "virtual",
+    rig: Annotated[Path | None, Option(help="Use a rig file's devices and limits.")] = None,
+    box: options.Box = None,
+) -> None:
+    """Rehearse a protocol with a virtual animal or a script. No hardware is touched."""
+    from contextlib import nullcontext
+
+    from rig.cli.display import watching
+    from rig.cli.outcome import summarise
+    from rig.live.simulation import simulate
+
+    with watching() if speed else nullcontext() as watcher:
+        session = simulate(
+            protocol,
+            animal=animal,
+            inputs=inputs,
+            seed=seed,
+            speed=speed,
+            settings=options.parse_settings(settings),
+            out=out,
+            subject=subject,
+            rig=rig,
+            box=box,
+            watcher=watcher,
+        )
+    summarise(session)

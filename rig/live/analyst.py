@@ -1,0 +1,108 @@
+"""A background process that analyses sessions as they end, with its libraries already loaded.
+
+Requests are files, so a session's processes never wait for it, and its death loses none of
+the record.
+"""
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import orjson
+import psutil
+from filelock import Timeout
+
+from rig import __version__
+from rig.files.folder import write_whole
+from rig.hardware.locks import runtime_folder
+from rig.live.channel import card_of, cards, digest, runtime_lock, spawn
+
+NAME = f"analyst-{digest(sys.executable + __version__)}"
+
+
+def request(folder: Path) -> None:
+    write_whole(_request_file(folder), str(folder))
+    ensure()
+
+
+def ensure() -> None:
+    """Starts an analyst, unless there is one."""
+    with suppress(Timeout):
+        with runtime_lock(NAME).acquire(timeout=0):
+            pass
+        spawn("rig.live.analyst", cwd=runtime_folder())
+
+
+def wait_for_report(folder: Path) -> None:
+    """Returns when the session has been analysed, doing that here if the analyst cannot."""
+    request_file, patience = _request_file(folder), time.monotonic() + 10
+    while request_file.exists() or request_file.with_suffix(".taken").exists():
+        time.sleep(0.05)
+        if time.monotonic() > patience:
+            with suppress(Timeout), runtime_lock(NAME).acquire(timeout=0):
+                break
+    report, log = folder / "report.html", folder / "events.jsonl"
+    if not report.exists() or report.stat().st_mtime < log.stat().st_mtime:
+        from rig.analysis.session import analyse
+
+        analyse(folder)
+
+
+@contextmanager
+def kept_warm() -> Iterator[None]:
+    """Keeps an analyst ready even while no session runs."""
+    card = card_of(f"keeper-{os.getpid()}")
+    write_whole(card, orjson.dumps({"pid": os.getpid()}))
+    ensure()
+    try:
+        yield
+    finally:
+        card.unlink(missing_ok=True)
+
+
+def _request_file(folder: Path) -> Path:
+    return runtime_folder() / f"{NAME}-{digest(str(folder.resolve()))}.request"
+
+
+def _requests() -> list[Path]:
+    return sorted(runtime_folder().glob(f"{NAME}-*.request"))
+
+
+def _work() -> None:
+    from rig.analysis.session import analyse, warm_up
+
+    warm = False
+    while (requests := _requests()) or any(cards()):
+        for request_file in requests:
+            taken = request_file.replace(request_file.with_suffix(".taken"))
+            try:
+                analyse(Path(taken.read_text(encoding="utf-8")))
+            except Exception:  # the next session still gets its report
+                traceback.print_exc()
+            taken.unlink()
+        if not requests and not warm:
+            warm_up()
+        warm = True
+        time.sleep(0.2)
+
+
+def main() -> None:
+    with suppress(psutil.AccessDenied):
+        if sys.platform == "win32":
+            psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+        else:
+            psutil.Process().nice(5)
+    with suppress(Timeout):
+        while True:
+            with runtime_lock(NAME).acquire(timeout=1):
+                _work()
+            if not _requests():  # one may have come while we still held the lock
+                return
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""A board in the real-time process: routes its lines to boxes, and finds it again when lost."""
+
+import time
+from dataclasses import replace
+from threading import Lock, Thread
+from typing import TYPE_CHECKING, Any
+
+from rig.errors import BadInput, Fault
+from rig.hardware.driver import Board, ReflexNews
+from rig.hardware.link import Link
+
+if TYPE_CHECKING:
+    from rig.live.box import LiveBox
+
+RETRY_EVERY = 0.25
+
+
+class LiveBoard:
+    def __init__(self, board: Board) -> None:
+        self.board, self.link = board, Link(board, self)
+        self.routes: dict[str, tuple[LiveBox, str]] = {}  # address: the box, and its line's name
+        self.trouble: str | None = None  # why it is not connected
+        self._connecting = Lock()
+        self._closed = False
+        self.link.connect()
+
+    def is_wired_as(self, other: Board) -> bool:
+        def wiring(board: Board) -> Any:
+            return {address: replace(line, place="") for address, line in board.lines.items()}
+
+        return wiring(self.board) == wiring(other)
+
+    def boxes(self) -> list["LiveBox"]:
+        return list(dict.fromkeys(box for box, _ in list(self.routes.values())))
+
+    def close(self) -> None:
+        self._closed = True
+        with self._connecting:
+            self.link.close()
+
+    def edge(self, address: str, active: bool, stamp: int | None) -> None:
+        if route := self.routes.get(address):
+            route[0].sense(route[1], active, stamp)
+
+    def reflex(self, output: str, news: ReflexNews, stamp: int | None) -> None:
+        if route := self.routes.get(output):
+            route[0].sense(f"{route[1]}.reflex", news, stamp)
+
+    def samples(self, address: str, stamp: int, period: float, volts: Any) -> None:
+        if route := self.routes.get(address):
+            route[0].record(route[1], stamp, period, volts)
+
+    def fault(self, name: str, message: str) -> None:
+        for box in self.boxes():
+            box.report(name, message, self.board.name)
+
+    def lost(self, message: str) -> None:
+        self.trouble = message
+        self.fault("board_lost", message)
+        Thread(target=self._reconnect, daemon=True).start()
+
+    def _reconnect(self) -> None:
+        told = False
+        with self._connecting:
+            while not self._closed:
+                try:
+                    self.link.close()
+                    self.link.connect()
+                except (BadInput, Fault) as error:
+                    if not told:
+                        self.fault("board_absent", str(error))
+                    told = True
+                    time.sleep(RETRY_EVERY)
+                else:
+                    self.trouble = None
+                    for box in self.boxes():
+                        box.take_levels()
+                    return self.fault("board_back", f"{self.board.name} is back")

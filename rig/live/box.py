@@ -1,0 +1,205 @@
+"""One live session: steps its engine on the real clock, and drives its lines.
+
+A reward's command is sent by the log's thread, after its line is written. Every other
+command is sent at once, by whichever thread brought the input or the timer.
+"""
+
+import errno
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock, Thread
+from typing import Any
+
+from rig.clock import now
+from rig.engine.animal import Rehearsal
+from rig.engine.box import Hardware
+from rig.engine.engine import Engine, Event
+from rig.engine.timers import NEVER
+from rig.errors import BadInput
+from rig.hardware.driver import Line, Train
+from rig.live.board import LiveBoard
+from rig.live.cast import MAX_EDGES_A_SECOND
+from rig.live.loop import SUSPEND, TICK, Loop
+from rig.live.vitals import BUSY
+from rig.record.writer import LogWriter
+
+
+class LiveBox(Hardware):
+    engine: Engine
+    writer: LogWriter
+
+    def __init__(self, number: int, loop: Loop, lines: dict[str, tuple[LiveBoard, Line]]) -> None:
+        self.number, self.loop, self.lines = number, loop, lines
+        self.live = False
+        self.zero = 0  # `rig.clock` at log time 0
+        self.handling: tuple[Any, ...] = ()  # for the record, should this step never return
+        self.rehearsal: Rehearsal | None = None
+        self._on_close: Callable[[], None] = lambda: None
+        self._wake_at = NEVER
+        self._sent: dict[str, int] = {}
+        self._unsent: dict[object, str] = {}  # rewards that are waiting for the disk
+        self._gate = Lock()
+        self._rate = [0, 0]  # a second, and the edges in it
+
+    def attach(self, engine: Engine, folder: Path, ending: bytes = b"") -> None:
+        self.engine, self.writer = engine, LogWriter(folder, self._disk_failed, ending)
+        engine.emit = self._emit
+
+    def begin(self, t: int, opening: Callable[[], None], on_close: Callable[[], None]) -> None:
+        """Goes live at log time `t`."""
+        with self.loop.lock:
+            self.engine.outputs.hardware, self._on_close = self, on_close
+            self.zero, self.live = now() - t, True
+            self.loop.boxes[self.number] = self
+            opening()
+
+    def take_levels(self, at: int | None = None) -> None:
+        with self.loop.lock:
+            for name, (board, line) in self.lines.items():
+                if line.direction == "input":
+                    level = board.link.levels.get(line.address, False)
+                    self.step("input", name, level, at=at, initial=True)
+
+    # Into the engine
+
+    def sense(self, name: str, value: Any, stamp: int | None) -> None:
+        if stamp is None:
+            self.step("input", name, value)
+        else:
+            self.step("input", name, value, t_board=(stamp - self.zero) / 1e6)
+        rate, second = self._rate, self.loop.beat // 1_000_000
+        rate[:] = second, rate[1] + 1 if rate[0] == second else 1
+        if rate[1] == MAX_EDGES_A_SECOND:
+            message = f"over {MAX_EDGES_A_SECOND:,} inputs a second; check the wiring of {name}"
+            self.report("event_rate", message, "host", fatal=True)
+
+    def record(self, name: str, stamp: int, period: float, volts: Any) -> None:
+        if self.live:
+            self.writer.add_samples(name, stamp - self.zero, period, volts)
+
+    def report(self, name: str, message: str, source: str, **more: Any) -> None:
+        self.step("fault", name, message, source=source, **more)
+
+    def tick(self) -> None:
+        self.step(None)
+        self.writer.reached = self.engine.timers.now
+
+    def step(self, kind: str | None, *event: Any, at: int | None = None, **more: Any) -> None:
+        """Brings the engine up to the present, and feeds it the event if there is one."""
+        loop = self.loop
+        with loop.lock:
+            if (clock := now()) - loop.beat > SUSPEND:
+                loop.wake_from_suspend(clock)
+            if not self.live:
+                return
+            engine, self.handling = self.engine, (kind, *event)
+            t = max((at or clock) - self.zero, engine.timers.now)
+            loop.vitals[BUSY] = self.number
+            try:
+                if self.rehearsal and not at:
+                    self.rehearsal.advance(t)
+                if kind:
+                    engine.feed(t, kind, *event, **more)
+                else:
+                    engine.advance(t)
+            except BadInput:
+                raise
+            except Exception as error:  # ends this box alone
+                self.rehearsal, trace = None, traceback.format_exc()
+                failure = {"source": "host", "fatal": True, "traceback": trace}
+                engine.feed(engine.timers.now, "fault", "rig_error", str(error), **failure)
+            finally:
+                loop.vitals[BUSY] = 0
+                self._after_step()
+
+    def _after_step(self) -> None:
+        self.writer.wake()
+        if self.engine.ended:
+            return self.close()
+        due = self.zero + (self.rehearsal or self.engine.timers).next_due
+        if due < self._wake_at and due < self.loop.beat + 3 * TICK:
+            self._wake_at = due
+            self.loop.alarm.at(due, self._wake)
+
+    def _wake(self) -> None:
+        self._wake_at = NEVER
+        self.step(None)
+
+    def _disk_failed(self, error: OSError) -> None:
+        name = "disk_full" if error.errno == errno.ENOSPC else "disk_error"
+        if not self.engine.faulted:
+            self.report(name, f"the record cannot be written: {error.strerror}", "host", fatal=True)
+
+    # Out of the engine
+
+    def _emit(self, event: Event) -> None:
+        if event["kind"] == "output":
+            if sent := self._sent.pop(event["name"], 0):
+                event["late"] = sent / 1e6
+            if self.rehearsal:
+                self.rehearsal.see(event)
+        self.writer.add(event)
+
+    def _note_lateness(self, output: str, due: int) -> None:
+        self._sent[output] = now() - self.zero - due
+
+    def set(self, output: str, on: bool) -> None:
+        if route := self.lines.get(output):
+            board, line = route
+            if line.max_open:
+                with self._gate:  # a reward that is still waiting must not follow this
+                    self._unsent = {k: name for k, name in self._unsent.items() if name != output}
+            board.link.write(line.address, on)
+            self._note_lateness(output, self.engine.timers.now)
+
+    def pulse(self, output: str, width: int, count: int, period: int) -> None:
+        if route := self.lines.get(output):
+            route[0].link.pulse(route[1].address, Train(width, count, period))
+            self._note_lateness(output, self.engine.timers.now)
+
+    def reward(self, output: str, width: int, number: int) -> None:
+        (board, line), engine, ticket = self.lines[output], self.engine, object()
+        due = engine.timers.now
+
+        def send() -> None:
+            with self._gate:
+                wanted = self._unsent.pop(ticket, None)
+                if wanted and not (self.writer.broken or engine.faulted or engine.gaps):
+                    board.link.pulse(line.address, Train(width))
+                    return self._note_lateness(output, due)
+            message = f"{output} was closed before the disk had taken its reward's line"
+            self.report("reward_blocked", message, "host", reward=number, device=output)
+
+        with self._gate:
+            self._unsent[ticket] = output
+        self.writer.add(send)
+
+    def arm(
+        self, trigger: str, on_onset: bool, output: str, width: int, count: int, period: int
+    ) -> None:
+        board, line = self.lines[output]
+        train = Train(width, count, period)
+        board.board.arm(self.lines[trigger][1].address, on_onset, line.address, train)
+
+    def disarm(self, output: str) -> None:
+        board, line = self.lines[output]
+        board.board.disarm(line.address)
+
+    def close(self) -> None:
+        """Stops stepping; a thread then lets the last reward finish and closes the record."""
+        self.live = False
+        self.loop.boxes.pop(self.number, None)
+        Thread(target=self._finish, daemon=True).start()
+
+    def _finish(self) -> None:
+        outputs = [(b.link, line) for b, line in self.lines.values() if line.direction == "output"]
+        if not self.engine.faulted and not self.engine.gaps:
+            self.writer.flush()
+            ends = [link.busy_until(line.address) for link, line in outputs if line.max_open]
+            time.sleep(max(0, max(ends, default=0) + TICK // 5 - now()) / 1e6)
+        for link, line in outputs:
+            link.write(line.address, line.safe_on)
+        self.writer.close(self.engine.ended)
+        self._on_close()

@@ -1,0 +1,101 @@
+"""How the processes of a live rig start and find each other. Messages are JSON, never pickles.
+
+A supervisor's address and key are in a folder that only this user can read.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import orjson
+import psutil
+from filelock import FileLock
+
+from rig.errors import BadInput, Fault
+from rig.hardware.locks import runtime_folder
+
+Message = dict[str, Any]
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
+
+
+def runtime_lock(name: str) -> FileLock:
+    return FileLock(runtime_folder() / f"{name}.lock", thread_local=False)
+
+
+def card_of(host: str) -> Path:
+    return runtime_folder() / f"host-{host}.json"
+
+
+def cards() -> Iterator[Message]:
+    """The cards of the processes that are alive. A stale one blocks nothing."""
+    for path in sorted(runtime_folder().glob("host-*.json")):
+        with suppress(OSError, ValueError, psutil.Error):
+            card = orjson.loads(path.read_bytes())
+            if psutil.Process(card["pid"]).status() != psutil.STATUS_ZOMBIE:
+                yield card
+
+
+def spawn(module: str, *arguments: str, **pipes: Any) -> "subprocess.Popen[bytes]":
+    """Starts one of our processes, out of reach of this terminal's Ctrl-C and of its closing."""
+    apart: dict[str, Any]
+    if sys.platform == "win32":
+        apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    else:
+        apart = {"start_new_session": True}
+    # -P keeps a lab's own rig.py or schedules folder from shadowing ours.
+    command = [sys.executable, "-P", "-m", module, *arguments]
+    with (runtime_folder() / "errors.log").open("ab") as errors:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": errors}
+        process = subprocess.Popen(command, **(streams | pipes | apart))
+    Thread(target=process.wait, daemon=True).start()  # leaves no zombie
+    return process
+
+
+def answer_to(action: Any, *arguments: Any, **keywords: Any) -> Message:
+    """What an action returned or raised, as a message."""
+    try:
+        return {"result": action(*arguments, **keywords)}
+    except (BadInput, Fault) as error:
+        return {"error": str(error), "bad_input": isinstance(error, BadInput)}
+    except Exception as error:  # one request's failure must not end other boxes' sessions
+        return {"error": f"{type(error).__name__}: {error}", "bad_input": False}
+
+
+def result_of(answer: Message) -> Any:
+    if "error" in answer:
+        raise (BadInput if answer["bad_input"] else Fault)(answer["error"])
+    return answer["result"]
+
+
+class Gone(Fault):
+    """The supervisor has exited."""
+
+
+class Channel:
+    """A connection to a supervisor."""
+
+    def __init__(self, card: Message) -> None:
+        try:
+            self._connection = Client(card["address"], authkey=bytes.fromhex(card["key"]))
+        except (OSError, EOFError, KeyError, AuthenticationError):
+            raise Gone("the session's supervisor is not running") from None
+
+    def ask(self, op: str, **more: Any) -> Any:
+        try:
+            self._connection.send_bytes(orjson.dumps({"op": op, **more}))
+            return result_of(orjson.loads(self._connection.recv_bytes()))
+        except (OSError, EOFError):
+            raise Gone("the session's supervisor has stopped") from None
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,70 @@
+"""The supervisor's handle on one real-time process."""
+
+import subprocess
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from threading import Event, Lock, Thread
+from typing import Any
+
+import orjson
+import psutil
+
+from rig.errors import Fault
+from rig.live.channel import Message, result_of, spawn
+from rig.live.vitals import BEAT, BUSY, PID, share
+
+
+class Child:
+    def __init__(self, vitals: Path, hear: Callable[[Message], None]) -> None:
+        self.vitals = share(vitals)
+        self.vitals[PID] = self.vitals[BEAT] = self.vitals[BUSY] = 0
+        self.gone = Event()
+        self._hear = hear
+        self._waiting: dict[int, Future[Message]] = {}
+        self._numbers, self._sending = count(), Lock()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._process = spawn("rig.live.realtime", str(vitals), **pipes)
+        Thread(target=self._listen, daemon=True).start()
+
+    def ask(self, op: str, **more: Any) -> Any:
+        assert self._process.stdin
+        number, answer = next(self._numbers), Future[Message]()
+        self._waiting[number] = answer
+        with self._sending, suppress(OSError, ValueError):
+            self._process.stdin.write(orjson.dumps({"id": number, "op": op, **more}) + b"\n")
+            self._process.stdin.flush()
+        while True:
+            with suppress(TimeoutError):
+                return result_of(answer.result(timeout=0.1))
+            if self.gone.is_set():
+                raise Fault("the real-time process stopped; try again")
+
+    def kill(self) -> None:
+        """Returns once its ports are free."""
+        with suppress(psutil.Error):
+            # In a Windows venv, the process that we started is only the real one's launcher.
+            if not self.gone.is_set():
+                psutil.Process(self.vitals[PID] or self._process.pid).kill()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+
+    def close(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+        self.gone.wait(5)
+        self.kill()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with suppress(orjson.JSONDecodeError):  # a kill can cut its last line short
+            for line in self._process.stdout:
+                message = orjson.loads(line)
+                if "id" in message:
+                    self._waiting.pop(message["id"]).set_result(message)
+                else:
+                    self._hear(message)
+        self.gone.set()

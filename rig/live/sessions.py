@@ -1,0 +1,224 @@
+"""Starting, watching and stopping live sessions. Each runs on, whatever becomes of its caller."""
+
+import time
+from contextlib import closing, suppress
+from datetime import date
+from pathlib import Path
+from typing import Any, Self
+
+from rig.clock import now
+from rig.errors import BadInput, Fault
+from rig.files.folder import writable
+from rig.hardware.locks import runtime_folder
+from rig.hardware.rig_file import BoxWiring, Rig, read_rig
+from rig.live.analyst import wait_for_report
+from rig.live.cast import cast, describe
+from rig.live.channel import Channel, Gone, cards, digest, spawn
+from rig.live.interrupts import stop_requests
+from rig.live.plan import Layer, Plan, build_engine, make_plan, wiring_of
+from rig.live.recovery import last_moment, reopen
+from rig.live.source import find_protocol
+from rig.live.status import Status, Watcher
+from rig.record.session import Session, load
+from rig.record.store import folder_name
+from rig.record.writer import check_room
+
+STALE_AFTER = 30  # days
+SLOW_ROUND_TRIP = 0.01
+
+
+class Ready:
+    """A box that is connected and checked, and held until `start` or the end of a `with`."""
+
+    def __init__(self, rig: Rig, plan: Plan, warnings: list[str], **request: Any) -> None:
+        box = rig.box(plan["box"])
+        name = digest(" ".join(sorted(map(rig.identity, rig.sharing(box)))))
+        request |= {"rig": {"path": str(rig.path.resolve()), "document": rig.document}}
+        for attempt in range(3):  # a supervisor whose last session has ended may be leaving
+            try:
+                self._channel = _reach(name)
+                found = self._channel.ask("prepare", plan=plan, **request)
+                break
+            except Gone:
+                if attempt == 2:
+                    raise
+        self.plan, self.boards = plan, found["boards"]
+        self.warnings = warnings + _quick_check(box, found)
+        for name, before in plan.get("boards", {}).items():
+            if before.get("serial_number") != self.boards.get(name, before).get("serial_number"):
+                self.warnings.append(f"{name} is not the board that this session began on")
+
+    def start(self) -> Path:
+        return Path(self._channel.ask("start"))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with closing(self._channel), suppress(Gone):
+            self._channel.ask("cancel")
+
+
+def prepare(
+    protocol: str | Path,
+    *,
+    subject: str,
+    rig: str | Path = "rig.yaml",
+    box: str | None = None,
+    seed: int | None = None,
+    settings: dict[str, Any] | list[Layer] | None = None,
+    out: str | Path = "data",
+    details: dict[str, Any] | None = None,
+    animal: str | Path | None = None,
+    inputs: str | Path | None = None,
+    analyse: bool = True,
+) -> Ready:
+    """Checks everything and connects the box. `animal` or `inputs` play a mock box."""
+    source, wired = find_protocol(protocol), read_rig(rig)
+    plan = make_plan(source, subject, settings, seed, (wired, wired.box(box)), details)
+    if animal or inputs:
+        if not plan["simulated"]:
+            raise BadInput(f"{rig}, {plan['box']}: is a real box; drop --animal and --inputs")
+        plan["animal"] = describe(animal, inputs)
+        cast(source, plan, build_engine(source, plan, source.name))
+    _check_free(plan)
+    samples = sum(device.rate or 0 for device in wired.box(box).devices.values())
+    check_room(writable(out), 8 * samples * build_engine(source, plan, "").protocol.duration)
+    today = (Path(out) / folder_name(plan["subject"])).glob(f"{date.today()}_*")
+    again = [f"{subject} has already run today"] * any(_counts(path, plan) for path in today)
+    return Ready(wired, plan, again, out=str(Path(out).resolve()), analyse=analyse)
+
+
+def prepare_resume(
+    session: str | Path,
+    *,
+    rig: str | Path | None = None,
+    protocol: str | Path | None = None,
+    analyse: bool = True,
+) -> Ready:
+    """Replays an interrupted session and connects its box. Starting it confirms the gap."""
+    folder = Path(session).resolve()
+    if any(status["session"] == str(folder) for status in running()):
+        raise BadInput(f"{session}: is still running; `rig stop` ends it")
+    replayed = reopen(Path(session), protocol)
+    plan = replayed.plan
+    if not (rig or plan["rig"]):
+        raise BadInput(f"{session}: was simulated without a rig file; simulate it again instead")
+    wired = read_rig(rig or plan["rig"])
+    devices = wired.box(plan["box"]).devices
+    before = {(n, d.type, *d.wires(n)) for n, d in wiring_of(plan).items()}
+    changed = before ^ {(n, d.type, *d.wires(n)) for n, d in devices.items()}
+    if changed or wired.is_simulated(wired.box(plan["box"])) != plan["simulated"]:
+        what = min(changed)[0] if changed else "its kind of board"
+        raise BadInput(f"{wired.path}, {plan['box']}: {what} has changed; put it back to resume")
+    check_room(writable(folder))
+    reached, zero = last_moment(folder, replayed)
+    gap = now() - zero - (replayed.engine.gap_began if replayed.engine.gaps else reached)
+    long = f"the session stopped {gap / 6e7:.1f} min ago; is the animal still in the box and fit?"
+    resume = {"folder": str(folder), "protocol": protocol and replayed.source.entry}
+    warnings = [long] * (gap > replayed.engine.box.limits.max_gap)
+    return Ready(wired, plan, warnings, resume=resume, analyse=analyse)
+
+
+def run(protocol: str | Path, *, watcher: Watcher | None = None, **options: Any) -> Session:
+    """Runs a live session to its end. It takes `prepare`'s options."""
+    with prepare(protocol, **options) as ready:
+        return follow(ready, watcher, options.get("analyse", True))
+
+
+def resume(session: str | Path, *, watcher: Watcher | None = None, **options: Any) -> Session:
+    """Runs an interrupted session on to its end. It takes `prepare_resume`'s options."""
+    with prepare_resume(session, **options) as ready:
+        return follow(ready, watcher, options.get("analyse", True))
+
+
+def follow(ready: Ready, watcher: Watcher | None = None, analyse: bool = True) -> Session:
+    """Starts a session and stays with it. Ctrl-C or a request to terminate stops it."""
+    with stop_requests() as stops:
+        folder, stopped = ready.start(), False
+        with suppress(Gone):
+            while mine := [s for s in ready._channel.ask("status") if s["session"] == str(folder)]:
+                orders = watcher(mine[0]) if watcher else []
+                if stops and not stopped:
+                    orders, stopped = [("stop", "stopped")], True
+                for name, value in orders:
+                    with suppress(BadInput):  # it may have ended meanwhile
+                        ready._channel.ask("command", session=str(folder), name=name, value=value)
+                time.sleep(0.1)
+        if analyse:
+            wait_for_report(folder)
+    return load(folder)
+
+
+def running() -> list[Status]:
+    """Every session that this user has running on this computer."""
+    statuses = []
+    for card in cards():
+        with suppress(Gone), closing(Channel(card)) as channel:
+            statuses += channel.ask("status")
+    return statuses
+
+
+def command(session: str | Path, name: str, value: Any = None) -> None:
+    """pause, resume, stop, reward [device], note (text), set ({setting: value}), or, on the
+    mock rig, input ([name, 1 or 0]). Each is logged."""
+    folder = str(Path(session).resolve())
+    for card in cards():
+        with suppress(Gone), closing(Channel(card)) as channel:
+            if any(status["session"] == folder for status in channel.ask("status")):
+                return channel.ask("command", session=folder, name=name, value=value)
+    raise BadInput(f"{session}: is not running")
+
+
+def stop(*sessions: str | Path) -> list[Path]:
+    """Ends the given sessions, or all, and returns once their outputs are safe."""
+    folders = [str(Path(s).resolve()) for s in sessions or [s["session"] for s in running()]]
+    for folder in folders:
+        with suppress(BadInput):  # it ended by itself
+            command(folder, "stop", "stopped")
+    while any(status["session"] in folders for status in running()):
+        time.sleep(0.05)
+    return list(map(Path, folders))
+
+
+def _reach(name: str) -> Channel:
+    supervisor, deadline = None, time.monotonic() + 60
+    while time.monotonic() < deadline:
+        for card in cards():
+            if card.get("name") == name:
+                with suppress(Gone):
+                    return Channel(card)
+        if supervisor and supervisor.returncode:
+            break
+        if not supervisor or supervisor.returncode == 0:
+            supervisor = spawn("rig.live.supervisor", name)
+        time.sleep(0.02)
+    raise Fault(f"the supervisor did not start; see {runtime_folder() / 'errors.log'}")
+
+
+def _check_free(plan: Plan) -> None:
+    for status in running():
+        same_rig = status["rig"] == plan["rig"]
+        if same_rig and status["subject"] == plan["subject"] and status["phase"] != "ended":
+            raise BadInput(f"{plan['subject']}: is running in {status['box']}; check the subject")
+
+
+def _counts(folder: Path, plan: Plan) -> bool:
+    with suppress(BadInput):
+        session = load(folder)
+        return not session.excluded and session.info.get("simulated") == plan["simulated"]
+    return False
+
+
+def _quick_check(box: BoxWiring, found: dict[str, Any]) -> list[str]:
+    warnings = [f"{name} is active already; is it stuck or blocked?" for name in found["active"]]
+    for name, device in box.devices.items():
+        if (
+            device.calibration
+            and (age := date.today() - device.calibration.date).days > STALE_AFTER
+        ):
+            warnings.append(f"{name} was calibrated {age.days} days ago; run `rig calibrate`")
+    for name, board in found["boards"].items():
+        if (board["round_trip"] or 0) > SLOW_ROUND_TRIP:
+            warnings.append(f"{name} takes {board['round_trip'] * 1e3:.0f} ms to answer")
+    return warnings
