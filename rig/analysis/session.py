@@ -11,6 +11,7 @@ from rig.analysis.behaviour import OTHER, RATIO, TWO_CHOICE, W_TRACK, Behaviour,
 from rig.analysis.free_run import PAPER_ODDS
 from rig.analysis.results import Results, fingerprint, fit_behaviour, series
 from rig.analysis.session_report import write_report
+from rig.analysis.tracked import TRACKING, with_tracked_entries
 from rig.files.folder import read_bytes
 from rig.files.table import write_table
 from rig.record.log import MAX_BYTES
@@ -29,7 +30,8 @@ def analyse(path: str | Path) -> Results:
 
 def session_fingerprint(session: Session) -> str:
     info = orjson.dumps([session.info, session.amendments])
-    return fingerprint(info, read_bytes(session.path / EVENTS, MAX_BYTES))
+    files = [session.path / EVENTS, *session.path.glob(TRACKING)]
+    return fingerprint(info, *(read_bytes(file, MAX_BYTES) for file in files))
 
 
 def read(session: Session) -> tuple[Behaviour, Results]:
@@ -42,7 +44,7 @@ def read(session: Session) -> tuple[Behaviour, Results]:
         "gaps": len(session.gaps),
     }
     try:
-        return from_session(session), about
+        return from_session(with_tracked_entries(session)), about
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         # A user's protocol may put anything in a column that has one of our names.
         note = f"The trials could not be read as a known task ({error!r})."
@@ -52,6 +54,7 @@ def read(session: Session) -> tuple[Behaviour, Results]:
 
 def store(session: Session, behaviour: Behaviour, results: Results) -> Results:
     results = orjson.loads(orjson.dumps(results))  # as a later reader will find them
+    session = with_tracked_entries(session)
     trials = session.trials
     # A count that is missing from one row stays a whole number in the others.
     write_table(trials.convert_dtypes(convert_string=False), session.path / "trials.csv")

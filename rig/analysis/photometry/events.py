@@ -1,0 +1,83 @@
+"""The events that responses are measured around, with the fitted model's prediction errors."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from rig.analysis import ratio_steps
+from rig.analysis.tracked import with_tracked_entries
+from rig.errors import BadInput, suggest
+from rig.models.estimate import TooLittleData
+from rig.record.periods import onsets
+from rig.record.session import Session
+
+DIPS = ("check", "loss")  # their amplitude is a minimum; every other event's is a maximum
+MOST_KINDS = 6  # shown when none is asked for
+
+
+def session_events(session: Session, names: list[str], ignored: set[str]) -> pd.DataFrame:
+    """`event`, `t` and `prediction_error`: the task's outcomes, and the events in `names`."""
+    session = with_tracked_entries(session)
+    outcomes = _outcomes(session)
+    others = {name: t for name, t in onsets(session).items() if name not in set(outcomes["event"])}
+    if not names and not len(outcomes):
+        usual = [name for name in others if name not in ignored and "sync" not in name.lower()]
+        names = [name for name in usual if name == "reward"] or usual[:MOST_KINDS]
+    known = [*dict.fromkeys(outcomes["event"]), *others]
+    for name in names:
+        if name not in known:
+            raise BadInput(f'{session.path}: has no event "{name}"; {suggest(name, known)}')
+    asked = as_events({name: others[name] for name in names if name in others})
+    return pd.concat([outcomes, asked], ignore_index=True).astype({"t": float})
+
+
+def as_events(times: dict[str, np.ndarray]) -> pd.DataFrame:
+    rows = [(name, t, np.nan) for name, some in times.items() for t in some]
+    return pd.DataFrame(rows, columns=["event", "t", "prediction_error"])
+
+
+def _outcomes(session: Session) -> pd.DataFrame:
+    trials = session.trials
+    if {"ratio", "completed", "active_presses"} <= set(trials):
+        from rig.models import ratio
+
+        steps = ratio_steps.steps(session).assign(prediction_error=np.nan)
+        with suppress(TooLittleData):
+            actions = steps["action"].tolist()
+            fitted = ratio.posterior(actions, "perseverance").parameters
+            steps["prediction_error"] = ratio.latent(actions, fitted)["prediction_error"]
+        steps["event"] = steps.pop("action").map({"reward": "reward", "magazine": "check"})
+        return steps.dropna(subset="event").sort_values("event", ascending=False, kind="stable")
+    if {"choice", "rewarded", "response"} <= set(trials):
+        from rig.models import two_choice
+
+        made = trials[trials["choice"].isin(["left", "right"]) & trials["response"].notna()]
+        right, won = (made["choice"] == "right").to_numpy(), (made["rewarded"] == 1).to_numpy()
+        rows = pd.DataFrame({"event": np.where(won, "reward", "loss"), "t": made["response"]})
+        with suppress(TooLittleData):
+            fitted = two_choice.posterior(right, won, "rw3").parameters
+            rows["prediction_error"] = two_choice.latent(right, won, "rw3", fitted)[
+                "prediction_error"
+            ]
+        if len(rows):
+            return rows.sort_values("event", ascending=False, kind="stable")
+    rewards = session.rewards
+    return as_events({"reward": rewards["t"][rewards["status"] != "not_delivered"].to_numpy()})
+
+
+def baselines(session: Session) -> np.ndarray:
+    """For each ratio trial after the first, the last 20 s of the ITI before it, and its start.
+
+    A shorter ITI gives its last two thirds. Under 3 s of it is too little, and gives no row.
+    """
+    rows, began = [], None
+    for event in session.log:
+        if event["kind"] != "state" or event["name"].startswith("session."):
+            continue
+        if began is not None and (length := min(20, (event["t"] - began) * 2 / 3)) >= 3:
+            rows.append((event["t"] - length, event["t"]))
+        began = event["t"] if event["name"] == "iti" else None
+    # An import without a stated ITI has only a pause of the animal's choosing.
+    stated = "imported" not in session.info or "iti" in session.info.get("settings", {})
+    return np.array(rows if stated else [], float).reshape(-1, 2)

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    paths: Annotated[list[Path], typer.Argument(help="Sessions, or folders of them.")],
+    to: Annotated[str, typer.Option(help="csv or nwb.")],
+    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("export"),
+    species: Annotated[str | None, typer.Option(help="For NWB: mouse, rat, a Latin name.")] = None,
+    sex: Annotated[str | None, typer.Option(help="For NWB: M, F or unknown.")] = None,
+    age: Annotated[
+        str | None, typer.Option(help='For NWB: "12 weeks", or a date of birth, 2027-01-31.')
+    ] = None,
+    subjects: Annotated[
+        Path | None,
+        typer.Option(help="For NWB: a table of subject, species, sex, date_of_birth or age."),
+    ] = None,
+) -> None:
+    """Write sessions as tidy CSV tables or as NWB files."""
+    import sys
+
+    from rig.record.exporters.batch import export
+
+    ask = typer.prompt if sys.stdin and sys.stdin.isatty() else None
+    result = export(paths, to, out, species=species, sex=sex, age=age, subjects=subjects, ask=ask)
+    for file in result.files:
+        typer.echo(file)
+    if result.unfitted:
+        typer.echo(f"Not fitted yet: {len(result.unfitted)}. To include fits, run rig fit first.")
+    if result.problems:
+        typer.echo("\n".join(result.problems), err=True)
+        raise typer.Exit(2)

@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Text = str | None
+CSV = "CSV recordings"
+
+
+def command(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(help="A session, a .ppd or CSV recording, or both.", show_default=False),
+    ],
+    event: Annotated[
+        list[str] | None, typer.Option(help="An event to show beside rewards and checks.")
+    ] = None,
+    signal: Annotated[Text, typer.Option(help="The sensor's channel, or its LED's TTL.")] = None,
+    control: Annotated[Text, typer.Option(help='The same for the control, or "none".')] = None,
+    detector: Annotated[Text, typer.Option(help="The channel that sees both LEDs.")] = None,
+    offset: Annotated[
+        float | None,
+        typer.Option(help="With no sync pulses: the session time of the recording's zero, in s."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="By default, SESSION/photometry.")] = None,
+    time: Annotated[Text, typer.Option(help="The time column.", rich_help_panel=CSV)] = None,
+    tick: Annotated[Text, typer.Option(help='Its unit, as "1 ms".', rich_help_panel=CSV)] = None,
+    rate: Annotated[
+        float | None,
+        typer.Option(min=1, help="Rows a second, with no time column.", rich_help_panel=CSV),
+    ] = None,
+    interleave: Annotated[
+        Text,
+        typer.Option(help="The first rows' LEDs, as signal,control,skip.", rich_help_panel=CSV),
+    ] = None,
+) -> None:
+    """Measure a photometry signal around a session's rewards and checks."""
+    from rig.errors import BadInput
+    from rig.units import Duration
+
+    folders, files = ([p for p in paths if p.is_dir() == wanted] for wanted in (True, False))
+    if len(folders) > 1 or len(files) > 1:
+        raise BadInput(f"{', '.join(map(str, paths))}: give one session folder and one recording")
+    try:
+        seconds = Duration(tick) if tick else None
+    except ValueError as error:
+        raise BadInput(f"--tick: {error}") from None
+    from rig.analysis.photometry.analysis import photometry
+
+    result = photometry(
+        next(iter(folders), None),
+        next(iter(files), None),
+        out=out,
+        events=event or (),
+        signal=signal,
+        control=control,
+        detector=detector,
+        interleave=interleave,
+        time=time,
+        tick=seconds,
+        rate=rate,
+        offset=offset,
+    )
+    for line in [*result.notes, *(f"Warning: {warning}" for warning in result.warnings)]:
+        typer.echo(line)
+    for name, trend in result.trends.items():
+        line = "{n} events, mean amplitude {amplitude:+.2f} z ({percent:+.2f}%)"
+        line += "" if trend["slope"] is None else ", slope {slope:+.2g} z an event (p = {p:.2g})"
+        typer.echo(f"{name}: {line.format(**trend)}")
+    typer.echo(result.folder / "report.html")

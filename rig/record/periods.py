@@ -1,0 +1,43 @@
+"""When each input and output was on, by the board's own stamps where it gave them."""
+
+from collections import defaultdict
+from math import nan
+
+import numpy as np
+
+from rig.record.session import Session
+
+
+def on_periods(session: Session) -> dict[str, np.ndarray]:
+    """For each device, rows of onset and offset. An offset that was not recorded is NaN.
+
+    A level found on connecting is no response, and starts no period.
+    """
+    periods: dict[str, list[list[float]]] = defaultdict(list)
+    unclosed: dict[str, list[float]] = {}
+    for event in session.log:
+        if event["kind"] not in ("input", "output") or event["value"] not in (0, 1):
+            continue
+        name, t = event["name"], event.get("t_board", event["t"])
+        if not event["value"]:
+            unclosed.pop(name, [nan, nan])[1] = t
+        elif not event.get("initial"):
+            unclosed[name] = [t, nan]
+            periods[name].append(unclosed[name])
+    return {name: np.array(sorted(rows), dtype=float) for name, rows in periods.items()}
+
+
+def onsets(session: Session) -> dict[str, np.ndarray]:
+    """The times at which each device came on, and each state began."""
+    states = defaultdict(list)
+    for event in session.log:
+        if event["kind"] == "state" and event["value"]:
+            states[event["name"]].append(event["t"])
+    devices = {name: periods[:, 0] for name, periods in on_periods(session).items()}
+    return {name: np.array(times, dtype=float) for name, times in states.items()} | devices
+
+
+def high_periods(t: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Rows of onset and offset. A pulse under way at the start has no onset, and is left out."""
+    changes = np.flatnonzero(high[1:] != high[:-1])[int(high[0]) :] + 1
+    return np.append(t[changes], [np.nan] * (len(changes) % 2)).reshape(-1, 2)
