@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rig.cli.lab_options import EXPERIMENT, ExperimentFile, Operator, Reason, answer, warn
+from rig.errors import BadInput
+
+
+def command(
+    target: Annotated[
+        str, typer.Argument(metavar="SESSION|SUBJECT", help="A session's folder, or a subject.")
+    ],
+    subject: Annotated[
+        str | None, typer.Option(metavar="ID", help="The animal that really ran.")
+    ] = None,
+    weight: Annotated[str | None, typer.Option(metavar="GRAMS", help="Its real weight.")] = None,
+    condition: Annotated[
+        str | None, typer.Option(metavar="NAME", help='What it really had: a name, code or "none".')
+    ] = None,
+    exclude: Annotated[
+        bool | None,
+        typer.Option(
+            "--exclude/--include", help="Leave it out of training and statistics, or not."
+        ),
+    ] = None,
+    reason: Reason = "",
+    operator: Operator = "",
+    experiment: ExperimentFile = EXPERIMENT,
+) -> None:
+    """Correct or exclude a session, or exclude a subject. The record itself is never edited."""
+    from rig.lab.amendments import amend_session, exclude_subject
+    from rig.lab.records import open_lab
+    from rig.record.session import load
+
+    path = Path(target)
+    corrections = (subject, weight, condition) != (None, None, None)
+    if exclude is None and not corrections:
+        raise BadInput("nothing to amend; give --subject, --weight, --condition or --exclude")
+    lab = open_lab(experiment) if experiment.exists() or experiment != EXPERIMENT else None
+    if lab and not path.is_file() and not (path / "session.json").exists() and not corrections:
+        name = lab.experiment.subject(target).subject
+        signed = answer("Why?", reason), answer("Your name:", operator)
+        amended = exclude_subject(lab, name, *signed, excluded=bool(exclude))
+        done = "Excluded" if exclude else "Included"
+        typer.echo(f"{done} {name}, with {len(amended)} of its sessions.")
+    else:
+        session = load(path)
+        signed = answer("Why?", reason), answer("Your name:", operator)
+        changes = amend_session(lab, session.path, *signed, subject, weight, condition, exclude)
+        typer.echo(f"Amended {session.path}: {', '.join(changes)}.")
+        if lab and subject and session.info.get("weight"):
+            day = session.info["start"][:10]
+            mend = f"rig weigh {session.subject} --withdraw --date {day}"
+            warn([f"If {session.subject}'s weight that day was the other animal's too: {mend}"])
+    typer.echo("`rig fit` brings the reports up to date.")

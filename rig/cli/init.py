@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The lab folder.")] = Path(),
+    design: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="ratio, ratio-drug, reversal or w-track."),
+    ] = None,
+) -> None:
+    """Make a lab folder with a commented rig.yaml and a paper's design as experiment.yaml."""
+    import sys
+
+    from rig.cli.lab_options import answer
+    from rig.lab.starter import DEFAULT, DESIGNS, init
+
+    if design is None and not (folder / "experiment.yaml").exists():
+        typer.echo("Designs, for --design:")
+        for name, (_, about) in DESIGNS.items():
+            typer.echo(f"  {name:11} {about}")
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            design = answer(f"Which? [{DEFAULT}]")
+    design = (design or DEFAULT).lower()
+    for path, new in init(folder, design).items():
+        typer.echo(f"Wrote {path} ({design})" if new else f"Left {path} as it is")
+    there = "" if folder == Path() else f", in {folder}"
+    typer.echo(f"Next{there}: `rig today`, or `rig simulate experiment.yaml` to rehearse it all.")

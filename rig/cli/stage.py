@@ -1,0 +1,53 @@
+from typing import Annotated
+
+import typer
+
+from rig.cli.lab_options import EXPERIMENT, ExperimentFile, Operator, Reason, answer, show_table
+from rig.errors import BadInput
+
+
+def command(
+    subject: str,
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="Move on a subject that has met its criteria.")
+    ] = False,
+    to: Annotated[
+        str | None, typer.Option(metavar="STAGE", help='Start it on this stage, or "finished".')
+    ] = None,
+    reason: Reason = "",
+    operator: Operator = "",
+    reveal: Annotated[bool, typer.Option("--reveal", help="Name hidden conditions.")] = False,
+    experiment: ExperimentFile = EXPERIMENT,
+) -> None:
+    """Show a subject's sessions and stage, or move it to another."""
+    from rig.lab import training
+    from rig.lab.day import due
+    from rig.lab.history import history
+    from rig.lab.records import open_lab
+
+    lab = open_lab(experiment)
+    subject = lab.experiment.subject(subject).subject
+    if confirm and to:
+        raise BadInput("--confirm moves on to the next stage; drop it or --to")
+    if confirm:
+        training.confirm_stage(lab, subject, answer("Your name:", operator))
+    elif to:
+        training.set_stage(lab, subject, to, answer("Why?", reason), answer("Your name:", operator))
+    else:
+        rows = []
+        for row in history(lab, subject, reveal):
+            measure = lab.experiment.curves.get(row["stage"], "rewards")
+            value = row["measures"].get(measure)
+            score = None if value is None else f"{measure} {value:.4g}"
+            note = "" if row["counted"] else "not counted" + " (simulated)" * row["simulated"]
+            note = f"excluded: {row['excluded']}" if row["excluded"] else note
+            rows.append(
+                (row["path"], row["stage"], row["condition"], score, row["end_reason"], note)
+            )
+        show_table(("session", "stage", "condition", "score", "ended by", "note"), rows)
+        for entry in lab.own_entries(subject, "stage"):
+            typer.echo("{day}: {operator} moved it to {stage} ({reason})".format_map(entry))
+    now, place = due(lab, subject), training.standing(lab, subject)
+    typer.echo(f"{subject}: {now.stage}; {now.progress}" + "; awaits --confirm" * now.ready)
+    if place.left and (reveal or not lab.experiment.blind):
+        typer.echo("To come: " + ", ".join(place.schedule[at] for at in place.left))

@@ -1,0 +1,81 @@
+"""What to give before a session, in words that keep a hidden condition hidden."""
+
+from datetime import datetime
+
+from rig.errors import BadInput
+from rig.lab.index import Row
+from rig.lab.quantities import VolumeByWeight
+from rig.lab.records import Lab, required
+from rig.lab.training import Standing, counts, standing
+from rig.lab.weights import weights_of
+
+
+def label(lab: Lab, subject: str, place: Standing) -> str | None:
+    """The next condition's name; if that is hidden, what its vial or syringe is marked with."""
+    if not place.condition or not lab.experiment.blind:
+        return place.condition
+    return lab.experiment.conditions[place.condition].code or f"{subject}-{place.number}"
+
+
+def volume(lab: Lab, condition: str, grams: float | None) -> float | None:
+    """In mL, or None if that depends on a weight that is not known."""
+    amount = lab.experiment.conditions[condition].amount
+    if isinstance(amount, VolumeByWeight):
+        return round(amount * grams / 1000, 6) if grams else None
+    return amount and float(amount)
+
+
+def instruction(
+    lab: Lab, subject: str, place: Standing, grams: float | None, reveal: bool = False
+) -> str | None:
+    condition = lab.experiment.conditions.get(place.condition or "")
+    if not condition or not condition.drug or not place.condition:
+        return None
+    what = f"{condition.drug} ({condition.dose})" if condition.dose else condition.drug
+    if lab.experiment.blind:
+        what = f'"{label(lab, subject, place)}"' + f" = {what}" * reveal
+    if (amount := volume(lab, place.condition, grams)) is None:
+        much = str(condition.amount)
+    else:
+        much = f"{amount:.3g} mL" if amount >= 0.01 else f"{amount * 1000:.3g} uL"
+    when = f", {condition.wait} before the start" if condition.wait else ""
+    return f"{much} of {what}, {condition.route}{when}"
+
+
+def open_dose(lab: Lab, subject: str) -> Row | None:
+    """Today's dose, until a session has used it. After a false start it is not given again."""
+    doses = [entry for entry in lab.own_entries(subject, "dose") if entry["day"] == lab.day]
+    if not doses:
+        return None
+    day, name = lab.day, doses[-1]["id"]
+    used = any(
+        row["dose"] == name and (row["moved"] or counts(row | {"excluded": None}, day))
+        for rows in lab.sessions.values()
+        for row in rows[-50:]
+    )
+    return None if used else doses[-1]
+
+
+def record_dose(lab: Lab, subject: str, operator: str, at: datetime | None = None) -> None:
+    """Logs that the dose which is due has been given, now or `at` an earlier time today."""
+    subject = lab.experiment.subject(subject).subject
+    place, grams = standing(lab, subject), weights_of(lab, subject).by_day.get(lab.day)
+    if lab.excluded(subject) or not place.condition or not instruction(lab, subject, place, grams):
+        raise BadInput(f"{subject} has no dose due; see `rig today`")
+    if given := open_dose(lab, subject):
+        raise BadInput(f"{subject} was already dosed at {given['given'][11:16]}; start its session")
+    if (amount := volume(lab, place.condition, grams)) is None and not lab.virtual(subject):
+        raise BadInput(f"{subject}'s dose depends on today's weight; log it with `rig weigh`")
+    at = at.astimezone() if at and not at.tzinfo else at or lab.now
+    if at > lab.now:
+        raise BadInput(f"--dosed: {at:%H:%M} has not come yet; give the time it was given")
+    lab.log(
+        subject,
+        "dose",
+        required(operator, "The name of who gave the dose", "--operator"),
+        condition=place.condition,
+        **lab.experiment.conditions[place.condition].model_dump(include={"drug", "dose", "route"}),
+        volume=amount,
+        weight=grams,
+        given=at.isoformat(timespec="seconds"),
+    )

@@ -1,0 +1,237 @@
+"""Reads experiment.yaml. Whatever would stop a session weeks from now is refused today."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rig.engine.settings import declared
+from rig.errors import BadInput, suggest
+from rig.files.validation import validate
+from rig.files.yaml_file import read_yaml
+from rig.hardware.rig_file import Rig, read_rig
+from rig.lab.criteria import measures_of
+from rig.lab.design import (
+    NO_CONDITION,
+    Condition,
+    Document,
+    Restriction,
+    Stage,
+    Subject,
+    Tuning,
+)
+from rig.lab.orders import deal, orders_of
+from rig.lab.roster import read_roster
+from rig.live.plan import Layer, make_plan
+from rig.live.source import Source, find_protocol
+
+FILE = "experiment.yaml"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    path: Path
+    document: Document
+    rig_path: Path
+    rig: Rig | None  # a study can be planned and rehearsed before there is one
+    subjects: dict[str, Subject]
+    stages: dict[str, Stage]
+    sources: dict[str, Source]  # by stage, as are the next three
+    orders: dict[str, dict[str, list[str]]]
+    dealt: dict[str, dict[str, str]]  # each subject's order
+    curves: dict[str, str]  # the measure that the learning curve shows
+    notes: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.document.name or self.path.resolve().parent.name
+
+    @property
+    def backup(self) -> Path | None:
+        folder = self.document.backup
+        return self.path.parent / Path(folder).expanduser() if folder else None
+
+    @property
+    def weighs(self) -> bool:
+        return any((self.weights.target, self.weights.floor, self.weights.ration))
+
+    @property
+    def data(self) -> Path:
+        return self.path.parent / Path(self.document.data).expanduser()
+
+    @property
+    def weights(self) -> Restriction:
+        return self.document.weights
+
+    @property
+    def conditions(self) -> dict[str, Condition]:
+        return self.document.conditions
+
+    @property
+    def blind(self) -> bool:
+        return self.document.blind
+
+    @property
+    def mock(self) -> bool:
+        return bool(self.rig and all(board.simulated for board in self.rig.boards.values()))
+
+    def subject(self, name: str) -> Subject:
+        found = self.subjects.get(name) or next(
+            (s for known, s in self.subjects.items() if known.casefold() == name.casefold()), None
+        )
+        if not found:
+            mend = suggest(name, self.subjects)
+            raise BadInput(f'{self.path}, subjects: no subject "{name}"; {mend}')
+        return found
+
+    def box(self, subject: Subject, stage: Stage | None) -> str | None:
+        boxes = list(self.rig.boxes) if self.rig else []
+        return (stage and stage.box) or subject.box or (boxes[0] if len(boxes) == 1 else None)
+
+    def stages_of(self, subject: Subject) -> list[Stage]:
+        names = list(self.stages)
+        return list(self.stages.values())[names.index(subject.first_stage or names[0]) :]
+
+    def tunings(
+        self, subject: Subject, stage: Stage, condition: str | None
+    ) -> list[tuple[str, Tuning]]:
+        """The blocks that bear on a session, weakest first, each after its place in the file."""
+        blocks = [
+            ("", self.document),
+            (f"stages.{stage.name}.", stage),
+            (f"groups.{subject.group}.", self.document.groups.get(subject.group)),
+            (f"subjects.{subject.subject}.", subject),
+            (f"conditions.{condition}.", self.conditions.get(condition or "")),
+        ]
+        return [(f"{self.path}, {place}", block) for place, block in blocks if block]
+
+    def layers(self, subject: Subject, stage: Stage, condition: str | None) -> list[Layer]:
+        """A setting that several stages share goes to those whose protocol has it."""
+        known, layers = declared(self.sources[stage.name].kind)[1], []
+        for place, block in self.tunings(subject, stage, condition):
+            own = {k: v for k, v in block.settings.items() if k in known or block is stage}
+            layers += [(f"{place}settings", own)] * bool(own)
+        return layers
+
+
+def read_experiment(path: str | Path = FILE, rig: str | Path | None = None) -> Experiment:
+    """`rig` stands in for the rig file that the experiment names."""
+    path = Path(path) / FILE if Path(path).is_dir() else Path(path)
+    if not path.exists():
+        raise BadInput(f"{path}: no such file; make one with `rig init`, or give --experiment FILE")
+    document, stages, sources = read_yaml(path, Document), dict[str, Stage](), {}
+    for number, given in enumerate(document.stages, 1):
+        name = isinstance(given, dict) and given.get("name") or number
+        stage = validate(Stage, given, str(path), "stages", str(name))
+        if stages.setdefault(stage.name, stage) is not stage:
+            raise BadInput(f'{path}, stages.{number}: two stages are "{stage.name}"; rename one')
+        sources[stage.name] = _source(stage, path)
+    settings = {name for source in sources.values() for name in declared(source.kind)[1]}
+    notes: list[str] = []
+    roster = read_roster(document.subjects, path, settings, notes)
+    rig_path = Path(rig) if rig else path.parent / (document.rig or "rig.yaml")
+    subjects = {subject.subject: subject for _, subject in roster}
+    experiment = Experiment(
+        path,
+        document,
+        rig_path,
+        read_rig(rig_path) if rig or document.rig or rig_path.exists() else None,
+        subjects,
+        stages,
+        sources,
+        {name: orders_of(stage) for name, stage in stages.items()},
+        {name: deal(stage, subjects.values()) for name, stage in stages.items()},
+        {},
+        notes,
+    )
+    _check_names(experiment, roster, settings)
+    for stage in stages.values():
+        _check_conditions(experiment, stage)
+        experiment.curves[stage.name] = _check_sessions(experiment, stage)
+    return experiment
+
+
+def _source(stage: Stage, path: Path) -> Source:
+    place = f"{path}, stages.{stage.name}.protocol"
+    if Path(stage.protocol).suffix.lower() in (".yaml", ".yml"):
+        return find_protocol(stage.protocol, path.parent)
+    return find_protocol(stage.protocol, path.parent, place)
+
+
+def _known(names: Iterable[str | None], known: Collection[str], place: str, kind: str) -> None:
+    for name in names:
+        if name and name not in known:
+            raise BadInput(f'{place}: no {kind} "{name}"; {suggest(name, sorted(known))}')
+
+
+def _check_names(
+    experiment: Experiment, roster: list[tuple[str, Subject]], settings: set[str]
+) -> None:
+    path, document, rig = experiment.path, experiment.document, experiment.rig
+    orders = {name for orders in experiment.orders.values() for name in orders}
+    groups: dict[str, str] = {}
+    for place, subject in roster:
+        _known([subject.first_stage], experiment.stages, f"{place}, first_stage", "stage")
+        _known([subject.order], orders, f"{place}, order", "order")
+        _known(subject.settings, settings, f"{place}, settings", "setting")
+        if document.groups:
+            _known([subject.group], document.groups, f"{place}, group", "group")
+        if (first := groups.setdefault(subject.group.casefold(), subject.group)) != subject.group:
+            raise BadInput(
+                f'{place}, group: "{subject.group}" is "{first}" above; spell it one way'
+            )
+        if rig:
+            _known([subject.box], rig.boxes, f"{place}, box", f"box in {rig.path} is")
+    _known(document.settings, settings, f"{path}, settings", "setting")
+    for kind in ("groups", "conditions"):
+        for name, block in getattr(document, kind).items():
+            _known(block.settings, settings, f"{path}, {kind}.{name}.settings", "setting")
+    for name, stage in experiment.stages.items() if rig else ():
+        assert rig
+        _known([stage.box], rig.boxes, f"{path}, stages.{name}.box", f"box in {rig.path} is")
+    if NO_CONDITION in document.conditions:
+        raise BadInput(f'{path}, conditions: "none" means a day with no condition; rename it')
+
+
+def _check_conditions(experiment: Experiment, stage: Stage) -> None:
+    place = f"{experiment.path}, stages.{stage.name}"
+    rows = list(experiment.orders[stage.name].values())
+    key = "orders" if stage.orders else "counterbalance"
+    for row in rows:
+        _known(row, [*experiment.conditions, NO_CONDITION], f"{place}.{key}", "condition")
+    if not experiment.blind:
+        return
+    names = sorted({name for row in rows for name in row} - {NO_CONDITION})
+    used = [experiment.conditions[name] for name in names]
+    if len({(str(one.amount), one.route, one.wait, bool(one.code)) for one in used}) > 1:
+        raise BadInput(
+            f"{place}: the operator could tell its hidden conditions apart; give them the same "
+            "volume, route and wait, and a code for each or for none"
+        )
+
+
+def _check_sessions(experiment: Experiment, stage: Stage) -> str:
+    """Plans each different session that the stage can run, and returns its curve's measure."""
+    source, rig, plans = experiment.sources[stage.name], experiment.rig, dict[str, Any]()
+    conditions = {name for row in experiment.orders[stage.name].values() for name in row}
+    subjects = [s for s in experiment.subjects.values() if stage in experiment.stages_of(s)]
+    for subject in subjects or [Subject(subject="nobody")]:
+        box = experiment.box(subject, stage) if subjects else None
+        for condition in sorted(conditions) or [NO_CONDITION]:
+            layers = experiment.layers(subject, stage, condition)
+            if (key := repr((box, [values for _, values in layers]))) not in plans:
+                wired = (rig, rig.boxes[box]) if rig and box else None
+                plans[key] = make_plan(source, subject.subject, layers, 0, wired)
+    rule = stage.advance
+    for plan in plans.values():
+        wiring = plan["wiring"]
+        inputs = [*(name for name in wiring if "input" in wiring[name]), *plan["roles"]]
+        fluid = any(device["type"] == "valve" for device in wiring.values())
+        known = measures_of(source.kind.columns, inputs, fluid)
+        place, kind = f"{experiment.path}, stages.{stage.name}", f"measure of {source.name} is"
+        _known([stage.measure], known, f"{place}.measure", kind)
+        if rule:
+            _known([rule.stable], known, f"{place}.advance.stable", kind)
+            _known([c.measure for c in rule.criteria], known, f"{place}.advance.criteria", kind)
+    gates = [rule.stable, *(criterion.measure for criterion in rule.criteria)] if rule else []
+    return next(name for name in (stage.measure, *gates, known[0]) if name)

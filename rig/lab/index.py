@@ -1,0 +1,185 @@
+"""One row for each session and journal entry under a data folder.
+
+The files are the only truth. The index file only saves reading them again: a row is reused while
+its files' sizes and times stand, and a lost or damaged index is rebuilt without a word.
+"""
+
+import os
+import platform
+import time
+import zlib
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from rig import __version__
+from rig.errors import BadInput
+from rig.files.folder import write_whole
+from rig.lab.criteria import with_accuracy
+from rig.lab.journal import JOURNAL, read_entry
+from rig.record.session import Session
+from rig.record.store import AMENDMENTS, EVENTS, INFO, read_info
+from rig.units import Duration
+
+Row = dict[str, Any]
+
+LAYOUT = f"{__version__} 1"
+STILL_WRITING = 120  # seconds since the last line, within which an open log is not measured
+_TAIL = 32_000  # bytes, enough for a traceback and the end
+_LABELS = ("stage", "order", "condition", "box")
+
+
+def scan(data: Path) -> tuple[list[Row], list[Row], list[str]]:
+    """The sessions and the entries, each once and in order of time, and what could not be read."""
+    # Named for the computer, so that data folders merge without a conflict.
+    index = data / f".index-{zlib.crc32(platform.node().encode()):08x}"
+    known, kept = _recall(index), dict[str, Any]()
+    found: dict[bool, dict[str, Row]] = {True: {}, False: {}}
+    notes, changed, root = [], False, os.path.join(data, "")  # noqa: PTH118
+    for name, mark in _walk(root):
+        was, row = known.get(name, (None, None))
+        if was != mark:
+            try:
+                row = _read(data / name)
+            except BadInput as error:
+                notes.append(f"Passed over: {error}")
+                continue
+        if row.get("measures") != {}:
+            kept[name], changed = (mark, row), changed or was != mark
+        row["file"] = name
+        rows = found["kind" in row]
+        # Of two copies of one session, the one that has grown further is the later.
+        if (twin := rows.setdefault(row["id"], row)) is not row and row["grown"] > twin["grown"]:
+            rows[row["id"]] = row
+    if changed or len(kept) != len(known):
+        with suppress(BadInput, OSError):  # a read-only folder is only slower
+            body = orjson.dumps(kept)
+            write_whole(index, _seal(body) + b"\n" + body)
+    sessions, entries = (sorted(found[k].values(), key=lambda r: r["at"]) for k in (False, True))
+    return sessions, entries, notes
+
+
+def _seal(body: bytes) -> bytes:
+    return f"{LAYOUT} {zlib.crc32(body)}".encode()
+
+
+def _recall(index: Path) -> dict[str, Any]:
+    with suppress(OSError):
+        seal, _, body = index.read_bytes().partition(b"\n")
+        if seal == _seal(body):
+            return orjson.loads(body)
+    return {}
+
+
+def _walk(root: str) -> list[tuple[str, str]]:
+    """Each session folder and entry file, from `root`, with a mark that changes when it does."""
+    found, waiting, seen = [], [""], set()
+    while waiting:
+        folder = waiting.pop()
+        in_journal = folder.endswith(f"/{JOURNAL}/")
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            for item in sorted(os.scandir(root + folder), key=lambda item: item.name):
+                name = folder + item.name
+                if item.name.startswith("."):
+                    continue
+                if in_journal and name.endswith(".json"):
+                    found.append((name, _stamp(item.stat())))
+                elif item.is_dir() and (mark := _session_mark(root + name)):
+                    found.append((name, mark))
+                elif item.is_dir() and (real := os.path.realpath(item.path)) not in seen:
+                    seen.add(real)
+                    waiting.append(name + "/")
+    return found
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def _session_mark(folder: str) -> str:
+    # Plain text paths: pathlib would double the time of a scan.
+    mark = ""
+    try:
+        mark = _stamp(os.stat(f"{folder}/{INFO}"))  # noqa: PTH116
+        mark += " " + _stamp(os.stat(f"{folder}/{EVENTS}"))  # noqa: PTH116
+        if os.access(amendments := f"{folder}/{AMENDMENTS}", os.F_OK):
+            mark += str(sorted(item.name + _stamp(item.stat()) for item in os.scandir(amendments)))
+    except OSError:
+        pass
+    return mark
+
+
+def _read(path: Path) -> Row:
+    try:
+        return summarise(Session(path)) if path.is_dir() else read_entry(path)
+    except BadInput:
+        raise
+    except (OSError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise BadInput(f"{path}: damaged ({error!r}); restore it from a backup") from None
+
+
+def summarise(session: Session) -> Row:
+    info, log = session.info, session.path / EVENTS
+    first = read_info(session.path) if session.amendments else info
+    start, status = datetime.fromisoformat(info["start"]), log.stat()
+    reason, cut = _ending(log, status.st_size)
+    writing = not reason and time.time() - status.st_mtime < STILL_WRITING
+    measures = {} if writing else _measures(session, reason)
+    planned = Duration(info.get("settings", {}).get("duration", 0))
+    return {key: str(info[key]) for key in _LABELS if info.get(key)} | {
+        "id": f"{first['subject']} {first['start']} {first.get('seed')} {first.get('box')}",
+        "grown": [len(session.amendments), status.st_size],
+        "subject": session.subject,
+        "moved": session.subject != first["subject"],
+        "at": start.timestamp(),
+        "day": start.date().isoformat(),
+        "start": info["start"],
+        "protocol": info["protocol"]["name"],
+        "simulated": bool(info.get("simulated")),
+        "dose": (info.get("dose") or {}).get("entry"),
+        "excluded": session.excluded,
+        "end_reason": reason,
+        "enough": bool(measures) and (not cut or measures["duration"] >= planned / 2),
+        "pellets": _pellets(session, measures),
+        "measures": with_accuracy(measures),
+    }
+
+
+def _ending(log: Path, size: int) -> tuple[str | None, bool]:
+    """The end's reason, and whether an operator or a fault cut the session short."""
+    with log.open("rb") as file:
+        file.seek(max(0, size - _TAIL))
+        lines = file.read().splitlines()
+    events = []
+    for line in [line for line in lines[:-1] if b'"fault"' in line or b'"stop"' in line] + lines[
+        -1:
+    ]:
+        with suppress(orjson.JSONDecodeError):
+            events.append(orjson.loads(line))
+    if not events or events[-1]["kind"] != "end":
+        return None, True
+    reason = events[-1]["name"]
+    causes = ("operator", "stop"), ("fault", reason)
+    return reason, any((event["kind"], event["name"]) in causes for event in events)
+
+
+def _measures(session: Session, reason: str | None) -> Row:
+    with suppress(BadInput):
+        results = session.results
+        if reason and results.get("end_reason") == reason and "measures" in results:
+            return results["measures"]
+    from rig.analysis.session import read
+
+    return orjson.loads(orjson.dumps(read(session)[0].measures))
+
+
+def _pellets(session: Session, measures: Row) -> int:
+    if not measures.get("volume"):
+        return (measures.get("rewards") or 0) + (measures.get("manual_rewards") or 0)
+    if all(device.get("type") != "feeder" for device in session.info.get("wiring", {}).values()):
+        return 0
+    rewards = session.rewards
+    return int((rewards["volume"].isna() & (rewards["status"] != "not_delivered")).sum())

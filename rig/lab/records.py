@@ -1,0 +1,109 @@
+"""An experiment with what its data folder holds at one moment."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from rig.errors import BadInput
+from rig.lab.experiment import FILE, Experiment, read_experiment
+from rig.lab.index import Row, scan
+from rig.lab.journal import read_entry, write_entry
+
+
+@dataclass
+class Lab:
+    """It sees what is written through it, and nothing else that is newer: open one an action."""
+
+    experiment: Experiment
+    data: Path
+    notes: list[str] = field(default_factory=list)
+    sessions: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    entries: dict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    clock: datetime | None = None  # a rehearsal's; otherwise the real one is used
+
+    @property
+    def now(self) -> datetime:
+        return self.clock or datetime.now().astimezone()
+
+    @property
+    def day(self) -> str:
+        return self.now.date().isoformat()
+
+    def virtual(self, subject: str) -> bool:
+        """True in a rehearsal, and on an all-mock rig until the subject has a real session."""
+        pretend = bool(self.clock) or self.experiment.mock
+        return pretend and all(row["simulated"] for row in self.sessions[subject])
+
+    def own_sessions(self, subject: str) -> list[Row]:
+        """The real ones; or, for a virtual subject, those that the experiment ran."""
+        if self.virtual(subject):
+            return [row for row in self.sessions[subject] if "stage" in row]
+        return [row for row in self.sessions[subject] if not row["simulated"]]
+
+    def own_entries(self, subject: str, *kinds: str) -> list[Row]:
+        virtual = self.virtual(subject)
+        found = (entry for entry in self.entries[subject] if entry["kind"] in kinds)
+        return [entry for entry in found if virtual or not entry.get("simulated")]
+
+    def excluded(self, subject: str) -> str | None:
+        """The reason, if the subject is excluded."""
+        entries = self.own_entries(subject, "exclusion")
+        return entries[-1]["reason"] if entries and entries[-1]["excluded"] else None
+
+    def log(self, subject: str, kind: str, operator: str, **values: Any) -> Row:
+        """Adds to the subject's journal."""
+        # Animals are weighed for days before a rig is wired, so those entries are always real.
+        pretend = bool(self.clock) or kind in ("dose", "stage") and self.virtual(subject)
+        entries, now = self.entries[subject], self.now
+        if entries:  # a coarse or slow clock must not put a correction before its mistake
+            last = datetime.fromisoformat(entries[-1]["logged"]) + timedelta(microseconds=2)
+            now = last if timedelta(0) < last - now < timedelta(minutes=10) else now
+        entry = {"kind": kind, "subject": subject, "day": self.day, "logged": now.isoformat()}
+        entry |= {
+            "operator": operator.strip(),
+            **values,
+            **({"simulated": True} if pretend else {}),
+        }
+        path = write_entry(self.data, entry)
+        entries.append(read_entry(path) | {"file": path.relative_to(self.data).as_posix()})
+        return entries[-1]
+
+
+def open_lab(
+    experiment: Experiment | str | Path = FILE,
+    data: str | Path | None = None,
+    rig: str | Path | None = None,
+) -> Lab:
+    """`data` and `rig` stand in for the experiment's own data folder and rig file."""
+    if not isinstance(experiment, Experiment):
+        experiment = read_experiment(experiment, rig)
+    folder = Path(data) if data else experiment.data
+    sessions, entries, notes = scan(folder)
+    lab = Lab(experiment, folder, experiment.notes + notes)
+    spelling = {name.casefold(): name for name in experiment.subjects}
+    for rows, by_subject in ((sessions, lab.sessions), (entries, lab.entries)):
+        for row in rows:
+            by_subject[spelling.get(row["subject"].casefold(), row["subject"])].append(row)
+    day = lab.day
+    for name in experiment.subjects:
+        for row in lab.own_sessions(name)[-10:]:
+            if row["day"] == day and row["end_reason"] and not (row["enough"] or row["excluded"]):
+                lab.notes.append(
+                    f"{name}'s session at {row['start'][11:16]} was cut short, and does not count "
+                    "toward its stage. To keep it out of statistics too: "
+                    f"rig amend {folder / row['file']} --exclude"
+                )
+        if lab.excluded(name) and not all(row["excluded"] for row in lab.sessions[name]):
+            lab.notes.append(
+                f"{name} is excluded, but has sessions that are not; "
+                f"run `rig amend {name} --exclude` again."
+            )
+    return lab
+
+
+def required(text: str, what: str, option: str) -> str:
+    if not text.strip():
+        raise BadInput(f"{what} is needed for the record; give {option}")
+    return text.strip()

@@ -1,0 +1,35 @@
+name: Ageing on the W-track, after Kapellusch and colleagues
+species: rat
+
+# Or name your own sheet, with these keys as its columns: `subjects: animals.xlsx`.
+# A subject may also have date_of_birth, baseline with baseline_date, and settings.
+subjects:
+  - {subject: R1, group: young, sex: M, box: box1}
+  - {subject: R2, group: young, sex: M, box: box1}
+  - {subject: R3, group: young, sex: M, box: box1}
+  - {subject: R4, group: young, sex: M, box: box1}
+  - {subject: R5, group: aged, sex: M, box: box1}
+  - {subject: R6, group: aged, sex: M, box: box1}
+  - {subject: R7, group: aged, sex: M, box: box1}
+  - {subject: R8, group: aged, sex: M, box: box1}
+
+# `animal` only sets a rehearsal's rats: these aged ones learn the outbound rule more slowly.
+groups:
+  young: {animal: {outbound_rate: 0.003}}
+  aged: {animal: {outbound_rate: 0.0007}}
+
+weights:
+  target: 85%  # of the baseline
+  floor: 80%   # our example: use the one in your licence. Below it, a start needs a named override.
+
+stages:
+  - name: linear
+    protocol: linear-track  # 20 min
+    # box: track            # if it is a box of its own in rig.yaml
+    sessions_a_day: 2
+    advance: {criteria: [laps >= 30]}
+
+  - name: w-track
+    protocol: w-track
+    # settings: {max_outbound_correct: 30}
+    advance: {sessions: 14}  # 21 in the paper's second cohort

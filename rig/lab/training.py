@@ -1,0 +1,189 @@
+"""A subject's stage, worked out afresh from its sessions and the overrides in its journal."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+
+from rig.errors import BadInput, suggest
+from rig.lab.design import FINISHED, NO_CONDITION, Advance, Stage
+from rig.lab.index import Row
+from rig.lab.records import Lab, required
+
+STABLE_ABOVE = 0.05  # p
+
+
+@dataclass(frozen=True)
+class Standing:
+    stage: Stage | None  # None once the subject has finished
+    counted: dict[str, list[Row]]  # by stage, since the subject last entered it
+    order: str | None
+    schedule: list[str]  # the stage's conditions, in this subject's order
+    left: list[int]  # the places in it that no session has filled
+
+    @property
+    def sessions(self) -> list[Row]:
+        return self.counted[self.stage.name] if self.stage else []
+
+    @property
+    def number(self) -> int:
+        """Of the next session, within the stage."""
+        return self.left[0] + 1 if self.left else len(self.sessions) + 1
+
+    @property
+    def condition(self) -> str | None:
+        name = self.schedule[self.left[0]] if self.left else None
+        return None if name == NO_CONDITION else name
+
+
+def counts(row: Row, day: str) -> bool:
+    """A session with no end may yet be resumed on its own day."""
+    return row["enough"] and not row["excluded"] and bool(row["end_reason"] or row["day"] < day)
+
+
+def standing(lab: Lab, subject: str) -> Standing:
+    experiment, day = lab.experiment, lab.day
+    names = [*experiment.stages, FINISHED]
+    here = experiment.stages_of(experiment.subjects[subject])[0].name
+    counted: dict[str, list[Row]] = defaultdict(list)
+    events = lab.own_sessions(subject) + lab.own_entries(subject, "stage")
+    for row in sorted(events, key=lambda row: row["at"]):
+        stage = row["stage"] if row.get("stage") in names and not row.get("moved") else None
+        if "kind" in row:
+            if stage:
+                here, counted[stage] = stage, []
+            continue
+        if not counts(row, day):
+            continue
+        # Stricter criteria, or a late exclusion, never send an animal back.
+        if stage and names.index(stage) > names.index(here):
+            here, counted[stage] = stage, []
+        if here == FINISHED:
+            continue
+        if stage == here or not stage and row["protocol"] == experiment.sources[here].name:
+            counted[here].append(row)
+            if _over(lab, subject, experiment.stages[here], counted[here]):
+                here = names[names.index(here) + 1]
+                counted[here] = []
+    if here == FINISHED:
+        return Standing(None, counted, None, [], [])
+    return Standing(experiment.stages[here], counted, *_schedule(lab, subject, here, counted[here]))
+
+
+def _schedule(
+    lab: Lab, subject: str, stage: str, rows: list[Row]
+) -> tuple[str | None, list[str], list[int]]:
+    orders = lab.experiment.orders[stage]
+    if not orders:
+        return None, [], []
+    begun = (row["order"] for row in rows if row.get("order") in orders and not row["moved"])
+    order = next(begun, lab.experiment.dealt[stage][subject])
+    had, left = Counter(row.get("condition", NO_CONDITION) for row in rows), []
+    for place, condition in enumerate(orders[order]):
+        had[condition] -= 1
+        if had[condition] < 0:
+            left.append(place)
+    return order, orders[order], left
+
+
+def _over(lab: Lab, subject: str, stage: Stage, rows: list[Row]) -> bool:
+    if not (rule := stage.advance):
+        order, _, left = _schedule(lab, subject, stage.name, rows)
+        return bool(order and not left)
+    return len(rows) == rule.at_most or not (rule.confirm or rule.stable) and _met(rule, rows)
+
+
+def _streak(rule: Advance, rows: list[Row]) -> int:
+    passed = [all(c.met(row["measures"]) for c in rule.criteria) for row in rows[-rule.in_a_row :]]
+    return [*passed[::-1], False].index(False)
+
+
+def _met(rule: Advance, rows: list[Row]) -> bool:
+    return len(rows) >= rule.sessions and _streak(rule, rows) == rule.in_a_row
+
+
+def progress(
+    lab: Lab, place: Standing, cohort: dict[str, tuple[bool, str]] | None = None
+) -> tuple[bool, str]:
+    """Whether the subject only awaits a person's word to move on, and how far it has come.
+
+    `cohort` keeps each stage's test of stability from one subject to the next.
+    """
+    stage, rows, cohort = place.stage, place.sessions, {} if cohort is None else cohort
+    if not stage:
+        return False, "every stage is done"
+    if place.schedule:
+        return False, f"{len(place.schedule) - len(place.left)} of {len(place.schedule)} done"
+    if not (rule := stage.advance):
+        return False, f"{len(rows)} done"
+    most = f" to {rule.at_most}" if rule.at_most else " or more" if rule.criteria else ""
+    parts = [f"{len(rows)} of {rule.sessions}{most} done"]
+    if rule.criteria:
+        wanted = " and ".join(criterion.text for criterion in rule.criteria)
+        parts.append(f"{wanted} in {_streak(rule, rows)} of {rule.in_a_row} in a row")
+    if stage.measure and (spread := variation(rows, stage.measure)) is not None:
+        parts.append(f"{stage.measure} within {spread:.0%} over the last 3")
+    ready = _met(rule, rows)
+    if ready and rule.stable:
+        if stage.name not in cohort:
+            cohort[stage.name] = _stability(lab, stage.name, rule.stable, rule.stable_days)
+        ready, verdict = cohort[stage.name]
+        parts.append(verdict)
+    return ready, "; ".join(parts)
+
+
+def variation(rows: list[Row], measure: str) -> float | None:
+    """The furthest that one of the last three sessions lies from their mean, as a share of it."""
+    values = [row["measures"].get(measure) for row in rows[-3:]]
+    if len(values) < 3 or None in values or not (mean := fmean(values)):
+        return None
+    return max(abs(value / mean - 1) for value in values)
+
+
+def _stability(lab: Lab, stage: str, measure: str, days: int) -> tuple[bool, str]:
+    from rig.models.statistics import Untestable, repeated_anova
+
+    table = []
+    for subject in lab.experiment.subjects:
+        by_day = defaultdict(list)
+        for row in [] if lab.excluded(subject) else standing(lab, subject).counted[stage]:
+            if (value := row["measures"].get(measure)) is not None:
+                by_day[row["day"]].append(value)
+        if len(by_day) >= days:
+            table.append([fmean(values) for values in list(by_day.values())[-days:]])
+    if not table:
+        return False, f"stability needs {days} days"
+    try:
+        test = repeated_anova(table)[0]
+    except Untestable:
+        return True, "the cohort is too small or too uniform to test for stability"
+    stable = bool(test.p > STABLE_ABOVE)
+    figures = f"F({test.df1:g}, {test.df2:g}) = {test.statistic:.2f}, p = {test.p:.3f}"
+    return stable, f"the cohort is {'stable' if stable else 'still changing'}: {figures}"
+
+
+def confirm_stage(lab: Lab, subject: str, operator: str) -> str:
+    """Moves on a subject that has met its criteria, and returns its new stage."""
+    subject = lab.experiment.subject(subject).subject
+    place = standing(lab, subject)
+    ready, why = progress(lab, place)
+    if not ready or not place.stage:
+        raise BadInput(
+            f"{subject} is not ready to move on ({why}); to override that, "
+            f"use `rig stage {subject} --to STAGE --reason TEXT`"
+        )
+    names = [*lab.experiment.stages, FINISHED]
+    following = names[names.index(place.stage.name) + 1]
+    set_stage(lab, subject, following, f"confirmed: {why}", operator)
+    return following
+
+
+def set_stage(lab: Lab, subject: str, stage: str, reason: str, operator: str) -> None:
+    """Starts the subject on `stage` from its first session, whatever its sessions say."""
+    subject, names = lab.experiment.subject(subject).subject, [*lab.experiment.stages, FINISHED]
+    if stage not in names:
+        path = lab.experiment.path
+        raise BadInput(f'{path}, stages: no stage "{stage}"; {suggest(stage, names)}')
+    operator = required(operator, "The operator's name", "--operator")
+    lab.log(
+        subject, "stage", operator, stage=stage, reason=required(reason, "A reason", "--reason")
+    )
