@@ -10,8 +10,7 @@ def pay_chance(chose_high: bool, p_high: float, p_low: float) -> float:
 def next_streak(streak: int, chose_high: bool, reversal_after: int) -> tuple[int, bool]:
     """The run of high-side choices after this one, and whether it earned a swap."""
     streak = streak + 1 if chose_high else 0
-    swap = streak >= reversal_after  # numba would merge a literal True and False into one
-    return (0 if swap else streak), swap
+    return (0, True) if streak >= reversal_after else (streak, False)
 
 
 class ReversingOdds:
