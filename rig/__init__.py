@@ -22,6 +22,8 @@ _HOMES = {
     "photometry": "rig.analysis.photometry.analysis",
     "track": "rig.analysis.tracking",
     "import_files": "rig.record.importers.batch",
+    "check": "rig.hardware.checks",
+    "loopback": "rig.hardware.loopback",
     "simulate": "rig.live.simulation",
     "replay": "rig.live.replay",
     "fit": "rig.analysis.fitting",

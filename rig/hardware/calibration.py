@@ -1,12 +1,34 @@
 """A valve's calibration: a straight line of volume against open time, stored by the rig file."""
 
+from collections.abc import Sequence
 from datetime import date
+from itertools import count
 from pathlib import Path
+from statistics import linear_regression
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from rig.errors import BadInput
+from rig.files.folder import writable, write_whole
 from rig.files.yaml_file import read_yaml
 from rig.units import Duration, Flow, Volume
+
+STALE_DAYS = 30
+MOST_OFF_THE_LINE = 0.1
+
+
+class Weighing(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    open: Duration
+    drops: Annotated[int, Field(ge=1)]
+    total: Volume
+
+    @property
+    def volume(self) -> float:
+        return self.total / self.drops
 
 
 class Calibration(BaseModel):
@@ -14,18 +36,62 @@ class Calibration(BaseModel):
 
     date: date
     flow: Flow
-    dead_time: Duration  # open time that gives nothing
+    dead_time: Duration = Duration(0)  # open time that gives nothing
+    overrun: Duration = Duration(0)  # or, for a valve that is slow to shut, flow after closing
     smallest: Volume  # of the drops that were weighed
     largest: Volume
+    weighings: tuple[Weighing, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if not (self.flow > 0 and 0 < self.smallest <= self.largest):
+            raise ValueError("needs a flow above zero, and 0 < smallest <= largest")
+        return self
 
     @property
     def volumes(self) -> tuple[float, float]:
         """The volumes that the line can be trusted for."""
-        return self.smallest / 2, self.largest * 2
+        return max(self.smallest / 2, self.flow * self.overrun), self.largest * 2
 
     @property
     def dead_seconds(self) -> float:
-        return self.dead_time
+        return self.dead_time - self.overrun
+
+    def open_time(self, volume: float) -> float:
+        return self.dead_seconds + volume / self.flow
+
+
+def straight_line(weighings: Sequence[Weighing]) -> tuple[float, float]:
+    """The least-squares flow in mL/s, and the open time at which the line gives nothing."""
+    if len({weighing.open for weighing in weighings}) < 2:
+        raise BadInput("a calibration needs weighings at two or more open times")
+    flow, offset = linear_regression([w.open for w in weighings], [w.volume for w in weighings])
+    if flow < 1e-6:
+        raise BadInput("longer openings gave no more liquid; check the weights, and for a blockage")
+    return flow, -offset / flow
+
+
+def fit_calibration(weighings: Sequence[Weighing]) -> Calibration:
+    """Raises BadInput if the weighings do not lie on a rising line."""
+    flow, dead = straight_line(weighings)
+    for weighing in weighings:
+        if abs(flow * (weighing.open - dead) - weighing.volume) >= (
+            MOST_OFF_THE_LINE * weighing.volume
+        ):
+            raise BadInput(
+                f"the weighings are over {MOST_OFF_THE_LINE:.0%} off a straight line; "
+                "look for a mistyped weight, a scale not zeroed, or air in the tube"
+            )
+    volumes = [weighing.volume for weighing in weighings]
+    return Calibration(
+        date=date.today(),
+        flow=Flow(f"{flow:.5g} mL/s"),
+        dead_time=Duration(round(max(0, dead), 6)),
+        overrun=Duration(round(max(0, -dead), 6)),
+        smallest=Volume(f"{min(volumes):.4g} mL"),
+        largest=Volume(f"{max(volumes):.4g} mL"),
+        weighings=tuple(weighings),
+    )
 
 
 def calibration_path(rig_file: Path, box: str, valve: str) -> Path:
@@ -35,3 +101,15 @@ def calibration_path(rig_file: Path, box: str, valve: str) -> Path:
 def stored_calibration(rig_file: Path, box: str, valve: str) -> Calibration | None:
     path = calibration_path(rig_file, box, valve)
     return read_yaml(path, Calibration) if path.is_file() else None
+
+
+def store_calibration(rig_file: Path, box: str, valve: str, calibration: Calibration) -> Path:
+    """Keeps a copy of the one that it replaces, in the folder `earlier`."""
+    path = calibration_path(rig_file, box, valve)
+    writable(path.parent)
+    if path.exists():
+        earlier = writable(path.parent / "earlier")
+        copies = (earlier / f"{path.stem}.{number}.yaml" for number in count(1))
+        write_whole(next(copy for copy in copies if not copy.exists()), path.read_bytes())
+    write_whole(path, yaml.safe_dump(calibration.model_dump(mode="json"), sort_keys=False))
+    return path

@@ -1,0 +1,245 @@
+"""The terminal's side of `rig check`. Each entry point returns whether all was well."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+from typer import echo, secho
+
+from rig.cli.prompts import agree, ask, quantity
+from rig.errors import BadInput, Fault
+from rig.hardware import checks
+from rig.hardware.bench import Bench
+from rig.hardware.loopback import loopback
+from rig.hardware.rig_file import read_rig
+from rig.units import Duration
+
+PRIME = Duration("2 s")
+
+
+def look_over(rig: Path, box: str | None, quick: bool, guided: bool) -> bool:
+    if not quick:
+        _list_attached()
+    if not (rig.exists() or quick or guided or box) and rig == Path("rig.yaml"):
+        echo("There is no rig.yaml here. Make one with `rig init`, or give --rig FILE.")
+        return True
+    with Bench(read_rig(rig), box) as bench:
+        report = checks.report(bench)
+        bench.faults.clear()
+        _show(report, bench)
+        problems = []
+        if guided:
+            for name in bench.boxes:
+                problems += _guide(bench, name)
+            echo()
+            _warn(problems := report.warnings + problems)
+        elif not quick and bench.boxes:
+            _take_requests(bench)
+    if lost := [why for board, why in bench.absent.items() if board not in report.absent]:
+        raise Fault("\n".join(lost))
+    if report.absent:
+        raise BadInput("\n".join(report.absent.values()))
+    if (passed := not (problems or report.warnings)) and (quick or guided):
+        secho("All is well.", fg="green")
+    return passed
+
+
+def fire(rig: Path, box: str | None, outputs: list[str]) -> bool:
+    wired = read_rig(rig)
+    box = wired.box(box).name
+    with Bench(wired, box) as bench:
+        for name in outputs:
+            bench.find(box, name, "output")
+        for name in outputs:
+            bench.fire(box, name)
+            echo(f"Fired {box}.{name}.")
+    return True
+
+
+def flush(rig: Path, box: str | None, seconds: Duration) -> bool:
+    with Bench(read_rig(rig), box) as bench:
+        valves = [(b.name, valve) for b in bench.wanted for valve in bench.valves(b.name)]
+        if not valves:
+            raise BadInput(f"{rig}: has no valve to flush" + (f" in {box}" if box else ""))
+        for its_box, valve in valves:
+            bench.find(its_box, valve, "output")
+        for its_box, valve in valves:
+            echo(f"Flushing {its_box}.{valve} for {seconds}; Ctrl-C stops.")
+            bench.flush(its_box, valve, seconds)
+    return True
+
+
+def time_loopback(
+    output: str, input: str, rig: Path, box: str | None, pulses: int, width: Duration
+) -> bool:
+    echo(f"Sending {pulses} pulses of {width} from {output} to {input}.")
+    found = loopback(output, input, rig, box, pulses, width)
+    clock = "the board's stamps" if found.stamped else "when the computer heard each edge"
+    for title, values in ("Latency", found.latencies), ("Width error", found.width_errors):
+        echo(f"{title}: median {median(values):.3f} ms, worst {max(values, key=abs):.3f} ms")
+    echo(f"Latency is out and back. Widths are from {clock}.")
+    echo(f"{len(found.latencies)} pulses came back, and {found.missed} were missed.")
+    return not found.missed
+
+
+def _list_attached() -> None:
+    found = checks.attached()
+    echo("Attached:" if found else "No Arduino or NI device is attached to this computer.")
+    for device in found:
+        keys = ", ".join(f"{key}: {value}" for key, value in device.items() if key != "description")
+        echo(f"  {{{keys}}}  # {device.get('description', '')}")
+
+
+def _show(report: checks.Report, bench: Bench) -> None:
+    for name, board in report.boards.items():
+        facts = ["mock, with no hardware"] if bench.rig.boards[name].simulated else []
+        for key, value in board.description.items():
+            if isinstance(value, dict):
+                value = " + ".join(dict.fromkeys(map(str, value.values())))
+            if value not in (None, ""):
+                value = {True: "yes", False: "no"}[value] if isinstance(value, bool) else value
+                facts.append(f"{key.replace('_', ' ')} {value}")
+        if board.round_trip:
+            facts.append("round trip {:.2f} ms (worst {:.2f} ms)".format(*board.round_trip))
+        echo(f"Board {name}: {', '.join(facts)}")
+    for name in report.absent:
+        secho(f"Board {name}: not connected; its boxes are left out", fg="red")
+    for box, inputs in report.inputs.items():
+        echo(f"{box}: " + (", ".join(f"{n} {_level(v)}" for n, v in inputs.items()) or "no inputs"))
+    _warn(report.warnings)
+
+
+def _level(value: bool | float) -> str:
+    return ("ACTIVE" if value else "idle") if isinstance(value, bool) else f"{value:.3f} V"
+
+
+def _warn(problems: list[str]) -> None:
+    for problem in problems:
+        secho(f"! {problem}", fg="yellow")
+
+
+@contextmanager
+def _live(bench: Bench) -> Iterator[None]:
+    """Prints edges from a thread of its own, so that a blocked terminal stalls no board."""
+    done = threading.Event()
+
+    def show() -> None:
+        while True:
+            last = done.wait(0.05)
+            edges = [bench.edges.popleft() for _ in range(len(bench.edges))]
+            # A fast TTL would otherwise scroll the prompt away.
+            for edge in edges if len(edges) <= 4 else {(e.box, e.name): e for e in edges}.values():
+                count = bench.changes[edge.box, edge.name]
+                echo(f"\r  {edge.box}.{edge.name} {_level(edge.active)} (change {count})")
+            _warn([bench.faults.popleft() for _ in range(len(bench.faults))])
+            if last:
+                return
+
+    bench.edges.clear()
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join(1)
+
+
+def _take_requests(bench: Bench) -> None:
+    outputs = [(box, name) for box in bench.boxes for name in bench.names(box, "output")]
+    echo("\nInputs show here as they change. Outputs:")
+    for box in bench.boxes:
+        listed = [f"{n} {name}" for n, (b, name) in enumerate(outputs, 1) if b == box]
+        echo(f"  {box}: {', '.join(listed) or 'none'}")
+    echo('Type a number or a name to fire one; add "on" or "off" to hold it, or "flush 5 s".')
+    echo('"q" quits, and leaves every output safe.')
+    choices = {str(number): output for number, output in enumerate(outputs, 1)}
+    choices |= {f"{b}.{name}" if len(bench.boxes) > 1 else name: (b, name) for b, name in outputs}
+    with _live(bench):
+        while True:
+            try:
+                choice, _, how = ask(">").partition(" ")
+                if choice.lower() in ("q", "quit", "exit"):
+                    return
+                if choice in choices:
+                    _obey(bench, *choices[choice], how.strip().lower())
+                elif choice:
+                    raise BadInput(f'no output "{choice}"; type a number from the list, or q')
+            except EOFError:
+                return
+            except BadInput as error:
+                _warn([str(error)])
+
+
+def _obey(bench: Bench, box: str, name: str, how: str) -> None:
+    if how in ("on", "off"):
+        bench.switch(box, name, how == "on")
+    elif how.startswith("flush"):
+        bench.flush(box, name, quantity(Duration, how.removeprefix("flush") or "2 s", "flush"))
+    elif how:
+        raise BadInput(f'"{how}" is not on, off or flush')
+    else:
+        bench.fire(box, name)
+    echo(f"  {box}.{name} {how or 'fired'}")
+
+
+def _guide(bench: Bench, box: str) -> list[str]:
+    secho(f"\n{box}", bold=True)
+    if not agree(f"Is {box} empty, and ready to check?", True):
+        return [f"{box} was not checked"]
+    try:
+        return _guide_inputs(bench, box) + _guide_outputs(bench, box)
+    except Fault as error:
+        return [f"{box} was not finished: {error}"]
+
+
+def _guide_inputs(bench: Bench, box: str) -> list[str]:
+    devices = bench.rig.box(box).devices
+    inputs = [n for n in bench.names(box, "input") if n in devices and devices[n].type != "ttl_in"]
+    levers = [name for name in bench.names(box, "output") if name.endswith(".extend")]
+    before = bench.changes.copy()
+    for lever in levers:
+        bench.switch(box, lever, True)
+    with _live(bench):
+        if inputs:
+            echo(f"Work each of these, and see that its own name shows: {', '.join(inputs)}.")
+            ask("Then press Enter.\n")
+    levels, problems = bench.levels(box), []
+    for name in inputs:
+        if bench.changes[box, name] == before[box, name]:
+            problems.append(f"{box}.{name} never changed; check its wire and its line")
+        elif levels[name]:
+            problems.append(f"{box}.{name} stayed active; check whether it sticks")
+    if levers and not agree("Are the levers out?", True):
+        problems.append(f"{box}: a lever did not extend")
+    for lever in levers:
+        bench.switch(box, lever, False)
+    return problems
+
+
+def _guide_outputs(bench: Bench, box: str) -> list[str]:
+    problems = []
+    for name in [name for name in bench.names(box, "output") if not name.endswith(".extend")]:
+        device = bench.rig.box(box).devices[name.partition(".")[0]]
+        # It could drive a laser or a shocker.
+        if device.type in ("ttl_out", "sync") and not agree(f"Pulse {name}?", False):
+            continue
+        if device.type == "valve":
+            while agree(f"Prime {name} for {PRIME}, with a cup under it?", False):
+                bench.flush(box, name, PRIME)
+        answer, sensor = "r", (box, f"{name}.sensor")
+        while answer.startswith("r"):
+            echo(f"{'Stopping' if device.type == 'fan' else 'Firing'} {name}.")
+            before = bench.changes[sensor]
+            bench.fire(box, name)
+            if device.sensor:
+                bench.wait(device.drop_within or 0)
+            unseen = device.sensor and bench.changes[sensor] == before
+            answer = ask("Did it work? [Y/n, or r to repeat]").lower()
+        if answer not in ("", "y", "yes"):
+            problems.append(f"{box}.{name} did not work")
+        elif unseen:
+            problems.append(f"{box}.{name}.sensor saw no pellet")
+    return problems

@@ -1,0 +1,44 @@
+"""Questions at the terminal while boards are connected."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import typer
+
+from rig.errors import BadInput
+from rig.units import Quantity
+
+Q = TypeVar("Q", bound=Quantity)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Lets every way of ending the command unwind it, so that the boards close in order."""
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK", "SIGTSTP"):  # suspended, it could shut no valve
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    try:
+        yield
+    except (KeyboardInterrupt, EOFError):
+        typer.echo("\nStopped.", err=True)
+        raise typer.Exit(1) from None
+
+
+def ask(question: str) -> str:
+    return input(f"{question} ").strip()
+
+
+def agree(question: str, default: bool) -> bool:
+    while True:
+        answer = ask(f"{question} [{'Y/n' if default else 'y/N'}]").lower()
+        if answer in ("", "y", "yes", "n", "no"):
+            return answer.startswith("y") if answer else default
+
+
+def quantity(kind: type[Q], text: str, place: str) -> Q:
+    try:
+        return kind(text)
+    except ValueError as error:
+        raise BadInput(f"{place}: {error}") from None
