@@ -242,10 +242,11 @@ class Engine:
         elif name in GAP_STARTS:
             if not self.gaps:
                 self._open_gap()
-            self.gaps.add(source)
+            # A new process connects every board afresh.
+            self.gaps = {source} | (set() if name == "crash" else self.gaps)
             self._settle()
         elif name in GAP_ENDS and self.gaps:
-            self.gaps -= {source} if name == "board_back" else set(self.gaps)
+            self.gaps.discard(source)
             if not self.gaps:
                 self._close_gap(bool(more.get("confirmed")))
 

@@ -55,7 +55,11 @@ def spawn(module: str, *arguments: str, **pipes: Any) -> "subprocess.Popen[bytes
     # -P keeps a lab's own rig.py or schedules folder from shadowing ours.
     command = [sys.executable, "-P", "-m", module, *arguments]
     with (runtime_folder() / "errors.log").open("ab") as errors:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": errors}
+        streams: dict[str, Any] = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.DEVNULL,
+            "stderr": errors,
+        }
         process = subprocess.Popen(command, **(streams | pipes | apart))
     Thread(target=process.wait, daemon=True).start()  # leaves no zombie
     return process

@@ -71,6 +71,7 @@ def prepare(
     details: dict[str, Any] | None = None,
     animal: str | Path | None = None,
     inputs: str | Path | None = None,
+    parameters: dict[str, Any] | None = None,
     analyse: bool = True,
 ) -> Ready:
     """Checks everything and connects the box. `animal` or `inputs` play a mock box."""
@@ -79,7 +80,7 @@ def prepare(
     if animal or inputs:
         if not plan["simulated"]:
             raise BadInput(f"{rig}, {plan['box']}: is a real box; drop --animal and --inputs")
-        plan["animal"] = describe(animal, inputs)
+        plan["animal"] = describe(animal, inputs, parameters)
         cast(source, plan, build_engine(source, plan, source.name))
     _check_free(plan)
     samples = sum(device.rate or 0 for device in wired.box(box).devices.values())

@@ -75,7 +75,7 @@ def load_class(entry: str | Path, base: type) -> tuple[Any, str]:
     linecache.checkcache(file)
     try:
         exec(compile(text, file, "exec", dont_inherit=True), vars(module))
-        own = [
+        own: list[Any] = [
             kind
             for kind in vars(module).values()
             if inspect.isclass(kind) and base in kind.__mro__ and kind.__module__ == module.__name__

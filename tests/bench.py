@@ -1,0 +1,111 @@
+"""Wires a test board as a box for each task, and watches live sessions on it."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+
+import rig
+from rig.live import sessions
+from rig.live.channel import cards
+from tests.conftest import RIG
+
+# Each line's place is its pin, less two.
+RATIO = {
+    "active_lever": "lever, input: {0}, extend: {3}",
+    "inactive_lever": "lever, input: {1}, extend: {4}",
+    "magazine": "beam, input: {2}",
+    "feeder": "feeder, output: {5}, pulse: 50 ms",
+}
+REVERSAL = {
+    "left_poke": "poke, input: {0}, light: {3}",
+    "right_poke": "poke, input: {1}, light: {4}",
+    "magazine": "beam, input: {2}",
+    "feeder": "feeder, output: {5}, pulse: 50 ms",
+    "house_light": "light, output: {6}",
+    "cue_lights": "light, output: {7}",
+    "tone": "tone, output: {8}",
+}
+W_TRACK = {
+    "left_well": "beam, input: {0}",
+    "center_well": "beam, input: {1}",
+    "right_well": "beam, input: {2}",
+    "left_valve": "valve, output: {3}, flow: 3 mL/s",
+    "center_valve": "valve, output: {4}, flow: 3 mL/s",
+    "right_valve": "valve, output: {5}, flow: 3 mL/s",
+}
+TASKS = {"fr5": RATIO, "reversal": REVERSAL, "w-track": W_TRACK}
+INPUT_PINS, OUTPUT_PINS = (2, 3, 4), tuple(range(5, 11))
+
+
+def box(devices, board="uno", first=2, name="box1"):
+    lines = [f"{board}/{first + n}" if first else f"{board}/port0/line{n + 2}" for n in range(30)]
+    rows = [f"    {device}: {{type: {keys.format(*lines)}}}\n" for device, keys in devices.items()]
+    return f"  {name}:\n" + "".join(rows)
+
+
+def write_rig(folder, boards, *boxes, more=""):
+    """`boards` maps each name to a test board, or to its options."""
+    options = {n: b if isinstance(b, str) else arduino(b) for n, b in boards.items()}
+    text = "boards:\n" + "".join(f"  {name}: {keys}\n" for name, keys in options.items())
+    path = Path(folder) / "rig.yaml"
+    path.write_text(f"{text}boxes:\n{''.join(boxes)}{more}", encoding="utf-8")
+    return path
+
+
+def arduino(board):
+    return f"{{driver: arduino, port: '{board.port}'}}"
+
+
+def until(condition, patience=60):
+    deadline = time.monotonic() + patience
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return found
+
+
+def start(protocol, rig_file, subject="rat", **options):
+    options = {"out": rig_file.parent / "data", "analyse": False} | options
+    with sessions.prepare(protocol, subject=subject, rig=rig_file, **options) as ready:
+        return ready.start()
+
+
+def resume(folder):
+    with sessions.prepare_resume(folder, analyse=False) as ready:
+        ready.start()
+
+
+def launch(folder, *arguments):
+    """The installed command, left running."""
+    return subprocess.Popen(
+        [RIG, *map(str, arguments)],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        env=os.environ | {"PYTHONUTF8": "1"},
+    )
+
+
+def status(folder):
+    return next((s for s in sessions.running() if s["session"] == str(folder)), None)
+
+
+def logged(folder, kind, name=None, value=None):
+    return [
+        event
+        for event in rig.load(folder).log
+        if event["kind"] == kind
+        and name in (None, event["name"])
+        and value in (None, event["value"])
+    ]
+
+
+def processes():
+    """The supervisor and the real-time process of the one board that is running."""
+    supervisor = psutil.Process(next(card["pid"] for card in cards() if "name" in card))
+    return supervisor, next(p for p in supervisor.children() if "rig.live.realtime" in p.cmdline())
