@@ -1,0 +1,16 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(help="The folder that holds rig.yaml.")] = Path(),
+    demo: Annotated[bool, typer.Option("--demo", help="Watch four virtual animals.")] = False,
+    port: Annotated[int, typer.Option(help="Any free one if left out.", show_default=False)] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+) -> None:
+    """Run the day from a web page: live boxes, today's list, subjects and hardware."""
+    from rig.console.launch import console
+
+    console(folder, demo=demo, port=port, browser=browser)
