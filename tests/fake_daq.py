@@ -40,6 +40,7 @@ class Model:
 MODELS = {
     "PCIe-6323": Model((32, 8), 32, detects=True, clocks=True, watchdog=True),
     "cDAQ-9178": Model(modules=("NI 9215", "NI 9401", "NI 9403")),
+    "cDAQ-9185": Model(modules=("NI 9215", "NI 9401"), watchdog=True),
     "NI 9215": Model(analog=4),
     "NI 9401": Model((8,), detects=True, clocks=True),
     "NI 9403": Model((32,), clocks=True),
@@ -246,7 +247,7 @@ class FakeDaq(grpc.GenericRpcHandler):
 
     def CreateDIChan(self, request, task, kind="input"):
         task.kind = kind
-        task.lines.append(self._line(request.lines))
+        task.lines += map(self._line, request.lines.split(","))
 
     def CreateDOChan(self, request, task):
         self.CreateDIChan(request, task, "output")
@@ -270,6 +271,8 @@ class FakeDaq(grpc.GenericRpcHandler):
         others = [other for other in self.tasks.values() if other is not task and other.reserved]
         if self.reserved or any(set(other.lines) & set(task.lines) for other in others):
             raise Refusal(-50103)
+        if task.kind == "watchdog" and others and MODELS[self.model].modules:
+            raise Refusal(-201477)
         if task.timing == "clock" and not MODELS[self.model].own_clock:
             raise Refusal(-200303)
         if not task.reserved and task.kind != "analog":

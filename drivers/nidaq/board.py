@@ -62,7 +62,7 @@ class NiDaq(Board):
         except Error as error:
             raise BadInput(f"{self.place}: {explain(error, self.options)}") from None
         self._description = description | {
-            "watchdog": connection.outputs.watchdog is not None,
+            "watchdog": connection.outputs.guarded,
             "inputs": {line.address: s.method for s in connection.streams for line in s.lines},
         }
         return levels

@@ -40,7 +40,10 @@ class Connection:
 
     def open(self) -> dict[str, bool]:
         # A chassis starts its watchdog only when idle, and a 9401 changes direction only then.
-        refusal = self.outputs.guard()
+        # Other cards start it last, since opening a task can keep it waiting.
+        self.outputs.prepare_watchdog()
+        if any(line.address.startswith("mod") for line in self.lines):
+            self.outputs.start_watchdog()
         opening = threading.Event()
         self._spawn(partial(self._drive, opening))
         try:
@@ -48,10 +51,11 @@ class Connection:
             self.outputs.open()
             for stream in self.streams:
                 stream.start()
+            self.outputs.start_watchdog()
         finally:
             opening.set()
         levels = {address: on for s in self.streams for address, on in s.active().items()}
-        if refusal:
+        if refusal := self.outputs.refusal:
             reason = explain(refusal, self.client.options)
             self.fault("no_watchdog", f"{self.name}: the watchdog could not be started: {reason}")
         for stream in self.streams:

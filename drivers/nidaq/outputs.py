@@ -5,8 +5,8 @@ levels first.
 """
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -29,41 +29,50 @@ class Outputs:
         self.lines = [line for line in lines if line.direction == "output"]
         self.task: Any = None
         self.watchdog: Any = None
+        self.guarded = False  # the watchdog is running
+        self.refusal: DaqError | None = None  # from a card that seems to have a watchdog
         self._writer: Any = None
         self._rows = {line.address: row for row, line in enumerate(self.lines)}
         self._safe = np.array([line.safe_on != line.active_low for line in self.lines], bool)
         self._high = self._safe.copy()
 
-    def guard(self) -> DaqError | None:
-        """Starts the watchdog. Returns the refusal of a card that seems to have one."""
+    def prepare_watchdog(self) -> None:
         if not self.lines:
-            return None
+            return
         states = [
             DOExpirationState(self.client.channel(line), Level.HIGH if high else Level.LOW)
             for line, high in zip(self.lines, self._safe, strict=True)
         ]
-        try:
+        with self._watchdog_if_any():
             self.watchdog = self.client.task("watchdog", WATCHDOG_SECONDS)
             self.watchdog.cfg_watchdog_do_expir_states(states)
             with suppress(DaqError):  # only one that a crash left expired needs it
                 self.watchdog.clear_expiration()
-            self.watchdog.start()
+
+    def start_watchdog(self) -> None:
+        if self.watchdog and not self.guarded:
+            with self._watchdog_if_any():
+                self.watchdog.start()
+                self.guarded = True
+
+    @contextmanager
+    def _watchdog_if_any(self) -> Iterator[None]:
+        try:
+            yield
         except DaqError as error:
             self._free("watchdog")
             if error.error_code in REMOVED | RESERVED:
                 raise
-            return None if error.error_code == NO_WATCHDOG else error
-        return None
+            if error.error_code != NO_WATCHDOG:
+                self.refusal = error
 
     def open(self) -> None:
         """Takes the lines and drives them to their safe levels."""
         if not self.lines:
             return
         self.task = self.client.task("outputs")
-        for line in self.lines:
-            self.task.do_channels.add_do_chan(
-                self.client.channel(line), line_grouping=LineGrouping.CHAN_PER_LINE
-            )
+        names = ",".join(map(self.client.channel, self.lines))
+        self.task.do_channels.add_do_chan(names, line_grouping=LineGrouping.CHAN_PER_LINE)
         self._writer = DigitalMultiChannelWriter(self.task.out_stream, auto_start=True)
         self._writer.verify_array_shape = False  # it would ask the driver at every write
         self.task.control(TaskMode.TASK_RESERVE)
@@ -80,7 +89,7 @@ class Outputs:
             self._writer.write_one_sample_one_line(self._high, timeout=1.0)
 
     def feed(self) -> None:
-        if self.watchdog:
+        if self.guarded:
             self.watchdog.reset_timer()
 
     def close(self) -> None:
@@ -88,9 +97,9 @@ class Outputs:
         try:
             self.refresh()
         except (Error, ValueError):
-            if self.watchdog:
+            if self.guarded:
                 time.sleep(WATCHDOG_SECONDS)  # closing it would disarm the last defence
-        self._writer = None
+        self._writer, self.guarded = None, False
         self._free("watchdog")
         self._free("task")
 

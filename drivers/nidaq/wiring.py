@@ -11,7 +11,7 @@ from rig.hardware.driver import BoardOptions, Line
 from rig.units import Duration
 
 ADDRESS = re.compile(r"(mod\d{1,2}/)?(ai\d{1,3}|port\d{1,2}/line\d{1,2})")
-PULLED_HIGH = ("6008", "6009", "6501")  # undriven lines of other models are taken to be low
+PULLED_HIGH = re.compile(r"600[89]|6501|60\d\dE")  # other models' undriven lines count as low
 MOST_SAMPLES_A_SECOND = 100_000
 
 
@@ -96,7 +96,7 @@ def refuse_impossible(place: str, options: Options, lines: Sequence[Line]) -> No
 
 def refuse_unsafe(model: str, options: Options, lines: Sequence[Line]) -> None:
     """Checks the lines of one card or module against what its model does."""
-    rests_high = any(number in model for number in PULLED_HIGH)
+    rests_high = bool(PULLED_HIGH.search(model))
     directions: dict[int, Line] = {}
     for line in lines:
         rewards = line.max_open is not None and line.address not in options.held_off

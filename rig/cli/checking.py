@@ -104,6 +104,8 @@ def _show(report: checks.Report, bench: Bench) -> None:
         if board.round_trip:
             facts.append("round trip {:.2f} ms (worst {:.2f} ms)".format(*board.round_trip))
         echo(f"Board {name}: {', '.join(facts)}")
+        if board.advice:
+            secho(f"  {board.advice}", fg="yellow")
     for name in report.absent:
         secho(f"Board {name}: not connected; its boxes are left out", fg="red")
     for box, inputs in report.inputs.items():

@@ -224,4 +224,5 @@ class _Ear:
 
     def lost(self, message: str) -> None:
         self.bench.absent[self.board] = message
-        self.bench.faults.append(message)
+        if self.board in self.bench.links:  # otherwise `connect` says why
+            self.bench.faults.append(message)

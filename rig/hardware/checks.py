@@ -22,6 +22,15 @@ class BoardReport:
     description: dict[str, Any]
     round_trip: tuple[float, float] | None  # the median and the worst, in ms
 
+    @property
+    def advice(self) -> str | None:
+        if self.round_trip and self.round_trip[0] > SLOW_ROUND_TRIP:
+            return (
+                "That is slow: plug it straight into the computer, close other programs, and set "
+                "an FTDI adapter's latency timer to 1 ms."
+            )
+        return None
+
 
 @dataclass(frozen=True)
 class Report:
@@ -52,11 +61,6 @@ def report(bench: Bench) -> Report:
         board = bench.links[name].board
         trips = [took / 1000 for _ in range(ROUND_TRIPS) if (took := board.round_trip())]
         boards[name] = BoardReport(board.describe(), (median(trips), max(trips)) if trips else None)
-        if trips and median(trips) > SLOW_ROUND_TRIP:
-            warnings.append(
-                f"{name} takes {median(trips):.0f} ms to answer; plug it straight into the "
-                "computer, and set an FTDI adapter's latency timer to 1 ms"
-            )
     if not all(link.board.simulated for link in bench.links.values()):
         time.sleep(LISTEN)
     inputs: dict[str, dict[str, bool | float]] = {}

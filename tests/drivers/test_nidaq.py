@@ -168,6 +168,12 @@ def test_outputs_start_and_end_safe_without_passing_through_active(bench):
     ]
 
 
+def test_a_chassis_with_a_watchdog_starts_it(bench):
+    _, board, heard = bench("cDAQ-9185", line("mod2/port0/line4", "output"))
+    board.connect(heard)
+    assert board.describe()["watchdog"] and not heard.faults
+
+
 def test_one_9401_serves_inputs_and_outputs(bench):
     daq, board, heard = bench(
         "cDAQ-9178", line("mod2/port0/line0"), line("mod2/port0/line4", "output")
