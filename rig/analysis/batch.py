@@ -84,7 +84,7 @@ def fit_paths(
     if cache and (kept := {e.results["fingerprint"]: e.results for e in entries if not e.recorded}):
         write_json(cache, kept)
     counted = _counted(entries, notes, real_counts=bool(counts))
-    return Batch(*_tables(counted, counts), notes, len(entries) - len(waiting), counted)
+    return _batch(counted, counts, notes, len(entries) - len(waiting))
 
 
 def sort_paths(paths: Paths) -> tuple[list[Path], list[Path]]:
@@ -180,7 +180,9 @@ def _counted(entries: list[Entry], notes: list[str], real_counts: bool) -> list[
     return list(kept.values())
 
 
-def _tables(entries: list[Entry], counts: list[pd.DataFrame]) -> tuple[pd.DataFrame, ...]:
+def _batch(
+    entries: list[Entry], counts: list[pd.DataFrame], notes: list[str], reused: int
+) -> Batch:
     sessions, measures, fits, intervals, free_runs, scores = [], [], [], [], [], []
     for entry in entries:
         keys, results, best = entry.keys, entry.results, entry.results["best_model"]
@@ -202,13 +204,16 @@ def _tables(entries: list[Entry], counts: list[pd.DataFrame]) -> tuple[pd.DataFr
             scores += [(*keys, k, found[f"{k}_correct"], found[f"{k}_total"]) for k in KINDS]
     scored_counts = _frame(scores, "kind", "correct", "total")
     measured = pd.DataFrame(measures) if measures else _frame([])
-    return (
+    return Batch(
         _frame(sessions, "task", "simulated", "gaps", "path", "best_model"),
         _numeric(measured, len(KEYS)),
         _numeric(pd.DataFrame(fits) if fits else _frame([], "model", "nll", "aic", "bic"), 5),
         _frame(intervals, "model", "parameter", "estimate", "lower", "upper", "caution"),
         _frame(free_runs, "model", "measure", "real", "simulated", "lower", "upper"),
         pd.concat(counts + [scored_counts] * bool(scores or not counts), ignore_index=True),
+        notes,
+        reused,
+        entries,
     )
 
 

@@ -160,7 +160,7 @@ def _evident_odds(trials: dict[str, np.ndarray]) -> Odds | None:
     """The pay rates seen, if swapping after one length of streak explains the reversals."""
     chose_high, streak, longest, streaks = trials["right"] == trials["high"], 0, 0, []
     for high, reversal in zip(chose_high.tolist(), trials["reversal"].tolist(), strict=True):
-        streak, _ = next_streak(streak, high, -1)
+        streak, _ = next_streak(streak, high, len(chose_high) + 1)
         longest = max(longest, streak)
         if reversal:
             streaks.append(streak)

@@ -42,9 +42,9 @@ def fit(
     batch = fit_paths(folders + tables, scheduler, progress, store=True, cache=out / "fitted.json")
     blocks = list(_blocks(batch))
     for name in _WRITTEN[:4] if batch.entries else ():
-        write_table(getattr(batch, name).convert_dtypes(convert_string=False), out / f"{name}.csv")
-    if latent := list(_table_series(batch)):
-        write_table(pd.concat(latent), out / "series.csv")
+        write_table(getattr(batch, name).convert_dtypes(), out / f"{name}.csv")
+    if latent := dict(_table_series(batch)):
+        write_table(pd.concat(latent, names=KEYS).reset_index(KEYS), out / "series.csv")
     if len(batch.counts):
         curves = learning.fit_learning(batch.counts)
         learning.write_learning(curves, out)
@@ -60,13 +60,13 @@ def results_folder(out: str | Path) -> Path:
     return writable(out)
 
 
-def _table_series(batch: Batch) -> Iterator[pd.DataFrame]:
+def _table_series(batch: Batch) -> Iterator[tuple[tuple[str, ...], pd.DataFrame]]:
     """A recorded session has its series in its own folder."""
     for entry in batch.entries:
         if not entry.recorded and entry.behaviour:
             latent = series(entry.behaviour, entry.results)
             if latent is not None:
-                yield pd.DataFrame(dict(zip(KEYS, entry.keys, strict=True)) | dict(latent.items()))
+                yield entry.keys, latent
 
 
 def _blocks(batch: Batch) -> Iterator[Block]:

@@ -12,13 +12,17 @@ from numba.extending import register_jitable
 from numpy.typing import ArrayLike, NDArray
 
 from rig.models import ratio, ratio_loops, two_choice
-from rig.models.optimiser import Floats, compiled, lesser_odds
+from rig.models.optimiser import Floats, compiled
 from rig.models.ratio_loops import ACTIVE, INACTIVE, LOSS, MAGAZINE, Q0, REWARD, TAU, WIN, Codes
 from rig.models.rules import right_logit
 from rig.models.two_choice_loops import FIRST_VALUE, update
 from schedules.reversal import next_streak, pay_chance
 
 Flags = NDArray[np.bool_]
+Draws = NDArray[np.uint16]
+
+# The log odds of every 16-bit draw, so that a choice needs no exponential.
+_LOG_ODDS = np.log(np.arange(0.5, 65536) / np.arange(65535.5, 0, -1)).astype(np.float32)
 
 register_jitable(next_streak)
 register_jitable(pay_chance)
@@ -50,7 +54,10 @@ def reversal_runs(
     """
     done = np.empty((3, trials, runs), bool)
     x, rule = two_choice.as_slots(model, parameters, runs), two_choice.MODELS[model].rule
-    chance = random.random((2, trials + 1, runs), np.float32)
+    # 16 bits a draw: finer probabilities would show in no measure, and drawing is half the work.
+    draws = 2 * (trials + 1) * runs
+    bits = random.bit_generator.random_raw(draws // 4 + 1).view(np.uint16)
+    chance = bits[:draws].reshape(2, trials + 1, runs)
     _reverse(rule, x, float(odds.p_high), float(odds.p_low), odds.reversal_after, chance, done)
     return done
 
@@ -68,24 +75,31 @@ def ratio_run(
     return steps[: _press(x, prices, random.random(choices), steps)]
 
 
+@register_jitable
+def _uniform(bits: int) -> float:
+    return (bits + 0.5) * (1 / 65536)
+
+
 @compiled
 def _reverse(
-    rule: int, x: Floats, p_high: float, p_low: float, after: int, chance: Floats, done: Flags
+    rule: int, x: Floats, p_high: float, p_low: float, after: int, chance: Draws, done: Flags
 ) -> None:
     _, trials, runs = done.shape
     state = np.empty((5, runs))
     lefts, rights, attention = state[0], state[1], state[2]
     last, high, streaks = state[3], state[4], np.empty(runs, np.int64)
+    thresholds = np.empty(runs, np.float32)
     for i in range(runs):
         lefts[i], rights[i], attention[i], last[i], streaks[i] = FIRST_VALUE, FIRST_VALUE, 1, 0, 0
-        high[i] = 1 if chance[0, trials, i] < 0.5 else -1
+        high[i] = 1 if _uniform(chance[0, trials, i]) < 0.5 else -1
     for t in range(trials):
+        for i in range(runs):
+            thresholds[i] = _LOG_ODDS[chance[0, t, i]]
         for i in range(runs):  # side by side, so that the processor overlaps them
             left, right = lefts[i], rights[i]
             odds = right_logit(right - left, last[i], x[2, i], x[3, i])
-            lesser = lesser_odds(odds)
-            side = 1.0 if chance[0, t, i] * (1 + lesser) < (1.0 if odds > 0 else lesser) else -1.0
-            paid = chance[1, t, i] < pay_chance(side == high[i], p_high, p_low)
+            side = 1.0 if thresholds[i] < odds else -1.0
+            paid = _uniform(chance[1, t, i]) < pay_chance(side == high[i], p_high, p_low)
             streaks[i], swap = next_streak(streaks[i], side == high[i], after)
             value, attention[i] = update(
                 rule, right if side > 0 else left, attention[i], 1.0 * paid, x[0, i], x[1, i]

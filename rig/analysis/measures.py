@@ -78,6 +78,8 @@ def ratio_measures(session: Session, steps: Codes, times: NDArray) -> Measures:
     minutes = protocol_duration(session) / 60
     measures["active_per_minute"] = (measures["active_presses"] or 0) / minutes if minutes else None
     starts = np.array(trials.get("start", ()), float)[1:]
+    # With no ITI, a trial starts at the instant of the last one's completing press.
+    starts = np.fmax(starts, np.nextafter(np.array(trials.get("end", ()), float)[:-1], np.inf))
     after_reward = trials["completed"].to_numpy()[:-1] == 1
     pauses = _waits(clock(starts), clock(times[steps == ACTIVE]))
     measures["post_reward_pause"] = _median(pauses[after_reward[: len(pauses)]])
@@ -132,7 +134,7 @@ def timing(session: Session) -> Measures:
 
 def onsets(session: Session) -> dict[str, NDArray]:
     """The log times at which each input came on, pauses aside."""
-    found: dict[str, list[float]] = {}
+    found: dict[str, list[Any]] = {}
     paused = False
     for event in session.log:
         if event["kind"] == "input" and "." not in event["name"]:

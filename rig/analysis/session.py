@@ -57,7 +57,7 @@ def store(session: Session, behaviour: Behaviour, results: Results) -> Results:
     session = with_tracked_entries(session)
     trials = session.trials
     # A count that is missing from one row stays a whole number in the others.
-    write_table(trials.convert_dtypes(convert_string=False), session.path / "trials.csv")
+    write_table(trials.convert_dtypes(), session.path / "trials.csv")
     if (latent := series(behaviour, results)) is not None:
         write_table(latent, session.path / "series.csv")
     write_report(session, behaviour, results)

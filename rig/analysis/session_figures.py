@@ -72,6 +72,7 @@ def ratio_series(series: pd.DataFrame) -> Block:
         panel.plot(range(1, len(error) + 1), error, "k.", ms=4)
         panel.set(xlabel=f"{name} number", ylabel="Prediction error")
         panel.ticklabel_format(useOffset=False)
+        panel.set_visible(len(error) > 0)
     return page.image(sheet, "The perseverance model's values and prediction errors.")
 
 

@@ -75,12 +75,12 @@ def model_blocks(results: Results) -> Iterator[Block]:
         yield TRENDS
     if compared := results.get("free_run"):
         yield f"The animal beside {FREE_RUNS} free runs of {best}, each as long as this session:"
-        rows = [
+        beside = [
             (name, of["real"], of["simulated"], _span(of["lower"], of["upper"]))
             + ("the model misses this" if missed(of) else None,)
             for name, of in compared.items()
         ]
-        yield _table(rows, "measure", "animal", "model", "95% of runs", "caution")
+        yield _table(beside, "measure", "animal", "model", "95% of runs", "caution")
     elif best and results["task"] == TWO_CHOICE:
         yield "There is no free run, because the trials do not show the task's reward rule."
 
@@ -93,7 +93,8 @@ def missed(compared: dict[str, float]) -> bool:
 def _summary(session: Session, results: Results) -> Iterator[Block]:
     info = session.info
     facts = [f"Started {info['start'][:19].replace('T', ' ')}"]
-    facts += [f"{key}: {info[key]}" for key in ("box", "group", "condition") if info.get(key)]
+    shown = ("box", "group", "stage") + (() if info.get("hidden") else ("condition",))
+    facts += [f"{key}: {info[key]}" for key in shown if info.get(key)]
     yield "; ".join(facts + [f"ended by: {session.end_reason}"] * bool(session.end_reason)) + "."
     faults = sum(event["kind"] == "fault" for event in session.log)
     blocked = results["measures"]["undelivered_rewards"]
@@ -160,9 +161,13 @@ def _history(session: Session) -> Iterator[Block]:
             yield f"The log holds {len(events) - MOST_LINES} more."
     yield page.heading("The record")
     settings = [*session.info.get("settings", {}).items(), ("seed", session.info.get("seed"))]
+    settings = [pair for pair in settings if pair[0] not in session.info.get("hidden_settings", ())]
     yield page.folded("Settings", [_table(settings, "setting", "value")])
     if session.amendments:
-        yield page.table(pd.DataFrame(session.amendments))
+        amendments = pd.DataFrame(session.amendments)
+        if session.info.get("hidden"):  # the new values could name the condition
+            amendments["changes"] = amendments["changes"].map(", ".join)
+        yield page.table(amendments)
 
 
 def _span(lower: float, upper: float) -> str:

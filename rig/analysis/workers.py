@@ -1,15 +1,18 @@
 """Runs independent jobs here, on every core, or on a Dask cluster, with the same results."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from rig.errors import BadInput, Fault
 
-Job, Done = TypeVar("Job"), TypeVar("Done")
+Job = TypeVar("Job")
+Done = TypeVar("Done")
 Progress = Callable[[str, int, int], None]  # what is being done, how many are done, of how many
 
-WORTH_WORKERS = 4.0  # seconds of work left; each worker spends one or two on starting
+WORKERS_START = 2.5  # seconds; shorter work is finished sooner without them
 
 
 def spread(
@@ -18,26 +21,33 @@ def spread(
     label: str,
     progress: Progress | None = None,
     scheduler: str | None = None,
+    threads: bool = False,
 ) -> list[Done]:
-    """The results in the jobs' order."""
+    """The results in the jobs' order. `threads` suits work that is nearly all compiled."""
     results: list[Done] = []
     if not jobs:
         return results
     tell = progress or (lambda *_: None)
     tell(label, 0, len(jobs))
-    for result in _on_cluster(work, jobs, scheduler) if scheduler else _on_cores(work, jobs):
+    here = _on_threads if threads else _on_cores
+    for result in _on_cluster(work, jobs, scheduler) if scheduler else here(work, jobs):
         results.append(result)
         tell(label, len(results), len(jobs))
     return results
 
 
+def _on_threads(work: Callable[[Job], Done], jobs: Sequence[Job]) -> Iterator[Done]:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        yield from pool.map(work, jobs)
+
+
 def _on_cores(work: Callable[[Job], Done], jobs: Sequence[Job]) -> Iterator[Done]:
     yield work(jobs[0])  # fills the compiler's cache once for all workers, so it is not timed
-    began = time.perf_counter()
+    began, saving = time.process_time(), 1 - 1 / (os.cpu_count() or 1)
     for done, job in enumerate(jobs[1:], 1):
         yield work(job)
-        spent, left = time.perf_counter() - began, len(jobs) - done - 1
-        if left > 1 and spent > 0.2 and spent / done * left > WORTH_WORKERS:
+        spent, left = time.process_time() - began, len(jobs) - done - 1
+        if left > 1 and spent > 0.2 and spent / done * left * saving > WORKERS_START:
             # Unlike multiprocessing's, these workers do not run the user's script again.
             from joblib import Parallel, delayed
 

@@ -18,7 +18,8 @@ from rig.models import rules
 Floats = NDArray[np.float64]
 
 # Sums may be reordered, so that they vectorise; infinities and NaN keep their meaning.
-compiled = njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
+_LIBERTIES = {"reassoc", "contract", "nsz", "arcp"}
+compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath=_LIBERTIES)
 BLOCK = 1000  # so many factors of at most 2 cannot overflow
 
 for _rule in (rules.learn, rules.learn_by_outcome, rules.right_logit, rules.action_logit):

@@ -26,6 +26,10 @@ class Model:
     slots: dict[str, int]
     redundant: int = 0  # parameters that no data could fix, which AIC and BIC leave out
 
+    @property
+    def free(self) -> int:
+        return len(self.slots) - self.redundant
+
 
 _VALUES = {"beta": BETA} | {f"q0_{action}": Q0 + i for i, action in enumerate(ACTIONS[:3])}
 _TRACES = {"tau": TAU} | {f"phi_{action}": PHI + i for i, action in enumerate(ACTIONS[:3])}
@@ -40,16 +44,15 @@ COMBINATIONS = ("magazine_bias", "inactive_bias", "active_decay")
 _UNUSED = np.array([-50.0] * 2 + [0] * 8)  # a rate of e⁻⁵⁰ moves no value
 LOW = np.array([math.log(1e-8)] * 2 + [0, -1, -1, -1, 0, -50, -50, -50])
 HIGH = np.array([0.0, 0, 100, 1, 1, 1, 1, 50, 50, 50])
-_MEAN = np.array([math.log(3e-4)] * 2 + [10, 0.5, 0.5, 0.5, 0.5, 0, 0, 0])
-_SD = np.array([1.5, 1.5, 10, 0.5, 0.5, 0.5, 0.3, 10, 10, 10])
+PRIOR_MEAN = np.array([math.log(3e-4)] * 2 + [10, 0.6, 0.6, 0.6, 0.5, 0, 0, 0])
+PRIOR_SD = np.array([1.5, 1.5, 10, 0.3, 0.3, 0.3, 0.3, 10, 20, 10])
 
 
 def fit(actions: ArrayLike, model: str = "perseverance") -> Fit:
     """The posterior mode with 95% intervals, and the maximum-likelihood scores."""
     steps = _fittable(actions)
     estimate, optimum = posterior(steps, model), maximum_likelihood(steps, model)
-    free = len(optimum.parameters) - MODELS[model].redundant
-    return scored(estimate, optimum, free, int((steps != REWARD).sum()))
+    return scored(estimate, optimum, MODELS[model].free, int((steps != REWARD).sum()))
 
 
 def maximum_likelihood(actions: ArrayLike, model: str = "perseverance") -> Optimum:
@@ -73,18 +76,21 @@ def posterior(actions: ArrayLike, model: str = "perseverance") -> Estimate:
     problem, slots = _problem(steps, model), MODELS[model].slots
     guesses = ((3e-4, 0.7, 0.5), (3e-4, 0.1, -0.3), (0.02, 0.4, 0.5))
     starts = (_start(rate, rate, tau, q0) for rate, tau, q0 in guesses)
-    best = _lowest(minimise(problem, x, prior=(_MEAN, _SD**-2)) for x in starts)
+    best = _lowest(minimise(problem, x, prior=(PRIOR_MEAN, PRIOR_SD**-2)) for x in starts)
     x, used = best.x, list(slots.values())
     covariance = np.zeros((len(x), len(x)))
     covariance[np.ix_(used, used)] = np.linalg.inv(best.curvature[np.ix_(used, used)])
     sd = np.sqrt(covariance.diagonal())
     low, high = (_named(np.clip(x + z * sd, LOW, HIGH), slots) for z in (-1.96, 1.96))
+    for name in [name for name, slot in slots.items() if slot <= LOSS]:
+        # On a log scale no interval would reach zero, which the data often allow.
+        low[name] = math.exp(x[slots[name]]) * max(0.0, 1 - 1.96 * float(sd[slots[name]]))
     intervals = {name: (low[name], high[name]) for name in slots}
     values = combinations(_named(x, slots))
     for name, slope in zip(values, _combination_slopes(x, slots), strict=False):
         margin = 1.96 * math.sqrt(slope @ covariance @ slope)
         intervals[name] = (values[name] - margin, values[name] + margin)
-    cautions = {name: LOOSE for name, slot in slots.items() if sd[slot] > 0.9 * _SD[slot]}
+    cautions = {name: LOOSE for name, slot in slots.items() if sd[slot] > 0.9 * PRIOR_SD[slot]}
     for code, action in enumerate(ACTIONS[:3]):
         if code not in steps:
             unseen = (name for name in intervals if action in name.split("_"))

@@ -18,15 +18,16 @@ Codes = NDArray[np.int64]
 
 ACTIVE, MAGAZINE, INACTIVE, REWARD = range(4)
 WIN, LOSS, BETA, Q0, TAU, PHI = 0, 1, 2, 3, 6, 7  # Q0 and PHI have a slot for each action
+NIL = -1e-60  # what decays towards true zero turns subnormal, which processors handle slowly
 
 
 @register_jitable(inline="always")
 def advance(state: Floats, step: int, alpha_win: float, alpha_loss: float, tau: float) -> None:
     """Moves the values (row 0) and the traces (row 1). A reward is a forced magazine step."""
-    chosen, reward = (MAGAZINE, 1.0) if step == REWARD else (step, 0.0)
+    chosen, reward = (MAGAZINE, 1.0) if step == REWARD else (step, NIL)
     state[0, chosen] = learn_by_outcome(state[0, chosen], reward, alpha_win, alpha_loss)
     for action in range(3):
-        state[1, action] = learn(state[1, action], 1.0 if action == chosen else 0.0, tau)
+        state[1, action] = learn(state[1, action], 1.0 if action == chosen else NIL, tau)
 
 
 @register_jitable(inline="always")
@@ -79,13 +80,12 @@ def fill(steps: Codes, one_rate: bool, x: Floats, odds: Floats, slopes: Floats) 
             slopes[WIN, row], slopes[LOSS, row] = by_win + by_loss if one_rate else by_win, by_loss
             slopes[BETA, row], slopes[TAU, row] = by_beta, by_tau
             row += 1
-        chosen, reward = (MAGAZINE, 1.0) if step == REWARD else (step, 0.0)
+        chosen, reward = (MAGAZINE, 1.0) if step == REWARD else (step, NIL)
+        rate = alpha_win if step == REWARD else alpha_loss
         for slope in range(2, 5):
-            state[slope, chosen] = learn(
-                state[slope, chosen], 0, alpha_win if reward else alpha_loss
-            )
-        state[2 if reward else 3, chosen] += reward - state[0, chosen]
+            state[slope, chosen] = learn(state[slope, chosen], NIL, rate)
+        state[2 if step == REWARD else 3, chosen] += reward - state[0, chosen]
         for action in range(3):
-            error = (1.0 if action == chosen else 0.0) - state[1, action]
-            state[5, action] = learn(state[5, action], 0, tau) + error
+            error = (1.0 if action == chosen else NIL) - state[1, action]
+            state[5, action] = learn(state[5, action], NIL, tau) + error
         advance(state, step, alpha_win, alpha_loss, tau)

@@ -24,6 +24,10 @@ class Model:
     rule: int
     slots: dict[str, int]  # each parameter's place among two rates, beta and stickiness
 
+    @property
+    def free(self) -> int:
+        return len(self.slots)
+
 
 MODELS = {
     "random": Model(loops.ONE_RATE, {}),
@@ -45,7 +49,7 @@ def fit(right: ArrayLike, rewarded: ArrayLike, model: str = "rw3") -> Fit:
     """Posterior means with 95% intervals, and the maximum-likelihood scores."""
     optimum = maximum_likelihood(right, rewarded, model)
     estimate = posterior(right, rewarded, model)
-    return scored(estimate, optimum, len(optimum.parameters), np.size(right))
+    return scored(estimate, optimum, MODELS[model].free, np.size(right))
 
 
 def maximum_likelihood(right: ArrayLike, rewarded: ArrayLike, model: str = "rw3") -> Optimum:
@@ -115,7 +119,7 @@ def latent(
     first, second, beta, stickiness = as_slots(model, parameters)
     gaps, chosen = np.empty((2, len(side)))
     loops.follow(MODELS[model].rule, first, second, trials, gaps, chosen)
-    odds = side * right_logit(gaps, stay, beta, stickiness)
+    odds = side * right_logit(gaps, stay, beta, stickiness)  # type: ignore[arg-type]
     return {
         "q_left": np.where(side > 0, chosen - gaps, chosen),
         "q_right": np.where(side > 0, chosen, chosen - gaps),
@@ -129,6 +133,11 @@ def as_slots(model: str, parameters: Mapping[str, ArrayLike], *runs: int) -> Flo
     for name, slot in _model(model).slots.items():
         x[slot] = parameters[name]
     return x
+
+
+def limits(model: str) -> dict[str, tuple[float, float]]:
+    """Each parameter's range."""
+    return {name: (_LOW[slot], _HIGH[slot]) for name, slot in _model(model).slots.items()}
 
 
 def _model(name: str) -> Model:
@@ -173,5 +182,11 @@ def _starts(nlls: Floats) -> list[int]:
 
 @cache
 def _spread(count: int) -> Floats:
-    """Points spread evenly in the unit 4-cube: multiples of the powers of x, where x⁵ = x + 1."""
-    return (0.5 + np.arange(1, count + 1)[:, None] * 1.1673039782614187 ** -np.arange(1.0, 5)) % 1
+    """Points spread evenly in the unit 4-cube: Halton's sequence."""
+    points, bases = np.zeros((count, 4)), np.array([2, 5, 3, 7])
+    digits, place = np.arange(1, count + 1)[:, None] * np.ones(4, int), np.ones(4)
+    while digits.any():
+        place /= bases
+        points += digits % bases * place
+        digits //= bases
+    return points
