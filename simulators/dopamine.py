@@ -18,10 +18,11 @@ class DopamineMouse(PerseveranceMouse):
     Bleaching and movement move both wavelengths alike, so the ratio must take them out.
     """
 
+    alpha = 7e-4  # ten times the plain mouse's, so that the errors drift enough to be seen
     surge, dip = 0.4, 0.025  # the peak change in fluorescence for an error of 1 and of -1
     time_to_peak = 0.35  # seconds
     movement = 0.01  # SD, as a fraction of the fluorescence
-    noise = 0.01  # SD of a sample, in volts
+    noise = 0.01  # SD of a sample, in the same terms
 
     async def live(self) -> None:
         self.errors: list[tuple[float, str, float]] = []
@@ -55,7 +56,7 @@ class DopamineMouse(PerseveranceMouse):
         violet = np.roll(blue, CYCLE // 2)
         light = np.outer(2 * shared * (1 + dopamine), blue) + np.outer(1.4 * shared, violet)
         for name, volts in (
-            ("photometry", light.ravel() + random.normal(0, self.noise, light.size)),
+            ("photometry", light.ravel() * random.normal(1, self.noise, light.size)),
             ("led_465", np.tile(5 * (blue > 0), len(t))),
             ("led_405", np.tile(5 * (violet > 0), len(t))),
         ):

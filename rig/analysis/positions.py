@@ -70,7 +70,8 @@ def read_video(path: Path, brightness: int, sync_light: Point | None) -> Positio
 
     video = cv2.VideoCapture(str(path.resolve()))
     fps, promised = video.get(cv2.CAP_PROP_FPS), int(video.get(cv2.CAP_PROP_FRAME_COUNT))
-    patches, light, always = [], [], None
+    patches, light = list[list[Point]](), []
+    always: np.ndarray = np.zeros((), np.uint32)  # how often each pixel is bright
     try:
         while (frame := video.read()[1]) is not None:
             grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
@@ -79,13 +80,13 @@ def read_video(path: Path, brightness: int, sync_light: Point | None) -> Positio
                 grey[_around(sync_light, grey, 0.03)] = 0
             bright = cv2.threshold(grey, brightness, 1, cv2.THRESH_BINARY)[1]
             if len(patches) % 10 == 0:
-                always = bright.astype(np.uint32) + (0 if always is None else always)
+                always = always + bright
             outlines = cv2.findContours(bright, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
             largest = sorted(outlines, key=len, reverse=True)[:8]
             patches.append([outline.mean(axis=(0, 1)).tolist() for outline in largest])
     finally:
         video.release()
-    if always is None:
+    if not patches:
         raise BadInput(f"{path}: cannot be read as a video; convert it to MP4 or AVI")
     if len(patches) < 0.98 * promised - 2:
         raise BadInput(f"{path}: cut short at frame {len(patches)} of {promised}; copy it again")

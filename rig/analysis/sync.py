@@ -105,10 +105,11 @@ def align(
     tolerance = JITTER + 1.5 * period
     stretch_ends = np.array([-np.inf, *(sum(gap) / 2 for gap in gaps), np.inf])
     stretch = np.searchsorted(stretch_ends, ours) - 1
-    groups = _groups(*_anchors(ours, theirs, tolerance), ours, theirs, stretch, tolerance)
+    i, j = _anchors(ours, theirs, tolerance)
+    groups = _groups(i, j, ours, theirs, stretch, tolerance)
     if not groups:
         raise NoMatch("its pulses do not follow the session's pattern")
-    pieces, times, residuals, shared = [], [], [], 0
+    pieces, times, residuals, shared = list[Piece](), [], [], 0
     for k, (i, j) in enumerate(groups):
         # A line reaches to the ends of its stretch, unless another line shares that stretch.
         own = stretch[i[0]]

@@ -23,6 +23,8 @@ def command(
         typer.echo(f"{where}: {note}")
     for folder in result.sessions if len(result.sessions) <= 20 else ():
         typer.echo(folder)
+    if result.onsets:
+        typer.echo("Events: " + ", ".join(f"{e} {n}" for e, n in result.onsets.most_common(40)))
     count, again = len(result.sessions), len(result.repeated)
     there = f"; {again} already there" if again else ""
     typer.echo(f"Imported {count} session{'s' * (count != 1)} into {out}{there}.")

@@ -18,7 +18,7 @@ def on_periods(session: Session) -> dict[str, np.ndarray]:
     for event in session.log:
         if event["kind"] not in ("input", "output") or event["value"] not in (0, 1):
             continue
-        name, t = event["name"], event.get("t_board", event["t"])
+        name, t = event["name"], event["t_board" if "t_board" in event else "t"]
         if not event["value"]:
             unclosed.pop(name, [nan, nan])[1] = t
         elif not event.get("initial"):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rig
+from rig.analysis.tracked import with_tracked_entries
 from rig.record.store import write_session
 
 PLACES = {"magazine": "100,50", "scale": 10}
@@ -48,6 +49,19 @@ def test_fit_counts_tracked_checks_and_the_record_is_unchanged(cli, session, tmp
     measures = rig.load(session).results["measures"]
     assert (measures["magazine_checks"], measures["collection_latency"]) == (2, 1)
     assert record == [(session / name).read_bytes() for name in ("session.json", "events.jsonl")]
+
+
+def test_our_own_session_counts_only_tracked_entries_outside_the_iti(tmp_path):
+    (tmp_path / "in.csv").write_text(
+        "time,input,value\n5,active_lever,1\n5.1,active_lever,0\n", encoding="utf-8"
+    )
+    options = {"inputs": tmp_path / "in.csv", "settings": {"duration": "50 s"}, "analyse": False}
+    session = rig.simulate("fr1", out=tmp_path, **options).path
+    table = deeplabcut(
+        tmp_path / "dlc.csv", [0 if t in (2, 7, 20, 40, 44) else 9 for t in range(50)]
+    )
+    rig.track(session, table, fps=1, **PLACES)
+    assert list(with_tracked_entries(rig.load(session)).trials.magazine_checks) == [1, 2]
 
 
 def test_a_bright_marker_is_followed_past_a_glint_and_timed_by_a_sync_light(tmp_path):

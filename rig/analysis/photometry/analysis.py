@@ -87,6 +87,7 @@ def photometry(
     notes += [f"Events that the recording does not cover have no amplitude: {lost}."] * bool(lost)
     notes += _recovery(record, found.events) if record else []
     warnings += trace.warnings + responses.control_responses(trace, chosen)
+    warnings += responses.baseline_drift(found.events)
     folder = out or (
         record.path / "photometry" if record else f"{Path(read.source).stem}_photometry"
     )
@@ -159,12 +160,18 @@ def _recovery(session: Session, measured: pd.DataFrame) -> list[str]:
     path = session.path / "planted_dopamine.csv"
     if not path.is_file():
         return []
-    planted, found = (
-        frame.groupby("event")["percent"].mean().dropna() for frame in (pd.read_csv(path), measured)
-    )
+    rows = pd.read_csv(path).assign(amplitude=0.0)
+    planted = responses.trends(rows.assign(order=rows.groupby("event").cumcount() + 1))
+    found = responses.trends(measured)
+
+    def told(trend: dict[str, Any]) -> str:
+        slope = trend["percent_slope"]
+        return f"{trend['percent']:+.1f}%" + ("" if slope is None else f" ({slope:+.2g}% an event)")
+
     return [
-        f"Dry run: at {name}, {planted[name]:+.1f}% was planted and {found[name]:+.1f}% found."
-        for name in planted.index.intersection(found.index)
+        f"Dry run: at {name}, {told(planted[name])} was planted and {told(found[name])} found."
+        for name in found
+        if name in planted
     ]
 
 

@@ -10,7 +10,7 @@ from rig.errors import BadInput
 from rig.record.periods import high_periods
 
 RISE = 0.25  # of each LED pulse, skipped while the LED and the detector settle
-_SIGNAL = r"465|47[03]|490|signal|sensor|gcamp|grab|dlight|^analog_?1$"
+_SIGNAL = r"465|47[03]|490|signal|^sensor|gcamp|grab|dlight|^analog_?1$"
 _CONTROL = r"40[05]|41[05]|iso|control|reference|^analog_?2$"
 _DETECTOR = r"detector|photo|pmt|fluor"
 _LED_COLUMN = r"^(led_?state|flags|led|wavelength)$"
@@ -26,7 +26,7 @@ def separate(
 ) -> tuple[Samples, Samples | None, set[str]]:
     """The signal, the control if there is one, and the names that they were made from."""
     channels = recording.channels
-    lights = [n for n in channels if n not in recording.ttls and not re.search(_NOT_LIGHT, n)]
+    lights = [n for n in channels if not (_strobes(recording, n) or re.search(_NOT_LIGHT, n))]
     led = next((name for name in channels if re.search(_LED_COLUMN, name)), None)
     if interleave or led:
         regions = [name for name in lights if name != led]
@@ -46,7 +46,9 @@ def separate(
     if name == control_name:
         raise BadInput(f"{recording.source}: --signal and --control are the same; change one")
     used = {name, str(control_name)}
-    if not detector and name not in recording.ttls:
+    if not detector and name in channels and not _strobes(recording, name):
+        if control_name and control_name not in channels:
+            raise BadInput(f'{recording.source}: --control "{control_name}" is a TTL, not light')
         return channels[name], channels.get(str(control_name)), used
     rest = [one for one in channels if one not in used and not re.search(_NOT_LIGHT, one)]
     seen = _choose(recording, detector, "--detector", rest, _DETECTOR)
@@ -73,6 +75,11 @@ def _choose(
         f"{recording.source}: say which is the {option[2:]} with {option}: one of "
         f"{', '.join(likely or names)}{hint if option == '--control' else ''}"
     )
+
+
+def _strobes(recording: Recording, name: str) -> bool:
+    """Whether a channel is an LED's TTL: two levels, and over a pulse a second."""
+    return len(recording.ttls.get(name, ())) > np.ptp(recording.channels[name][0])
 
 
 def _pulses(recording: Recording, name: str) -> np.ndarray:

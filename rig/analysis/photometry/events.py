@@ -40,13 +40,7 @@ def as_events(times: dict[str, np.ndarray]) -> pd.DataFrame:
 def _outcomes(session: Session) -> pd.DataFrame:
     trials = session.trials
     if {"ratio", "completed", "active_presses"} <= set(trials):
-        from rig.models import ratio
-
-        steps = ratio_steps.steps(session).assign(prediction_error=np.nan)
-        with suppress(TooLittleData):
-            actions = steps["action"].tolist()
-            fitted = ratio.posterior(actions, "perseverance").parameters
-            steps["prediction_error"] = ratio.latent(actions, fitted)["prediction_error"]
+        steps = _ratio_errors(session)
         steps["event"] = steps.pop("action").map({"reward": "reward", "magazine": "check"})
         return steps.dropna(subset="event").sort_values("event", ascending=False, kind="stable")
     if {"choice", "rewarded", "response"} <= set(trials):
@@ -64,6 +58,22 @@ def _outcomes(session: Session) -> pd.DataFrame:
             return rows.sort_values("event", ascending=False, kind="stable")
     rewards = session.rewards
     return as_events({"reward": rewards["t"][rewards["status"] != "not_delivered"].to_numpy()})
+
+
+def _ratio_errors(session: Session) -> pd.DataFrame:
+    steps = ratio_steps.steps(session).assign(prediction_error=np.nan)
+    # What `rig fit` stored for these same steps saves loading the compiled model, a second.
+    with suppress(OSError, KeyError, ValueError):
+        stored = pd.read_csv(session.path / "series.csv")
+        if stored["action"].tolist() == steps["action"].tolist():
+            return steps.assign(prediction_error=stored["prediction_error"].astype(float))
+    from rig.models import ratio
+
+    with suppress(TooLittleData):
+        actions = steps["action"].tolist()
+        fitted = ratio.posterior(actions, "perseverance").parameters
+        steps["prediction_error"] = ratio.latent(actions, fitted)["prediction_error"]
+    return steps
 
 
 def baselines(session: Session) -> np.ndarray:

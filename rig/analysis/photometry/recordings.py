@@ -135,4 +135,5 @@ def _ttls(channels: dict[str, Samples]) -> dict[str, np.ndarray]:
         # A signal with one spike also has two levels, but neither is near zero.
         if high > low and between.mean() < 0.1 and low < 0.2 * high:
             found[name] = high_periods(t, values > (low + high) / 2)
-    return found
+    # Light that was switched on or off once is no TTL.
+    return {name: pulses for name, pulses in found.items() if len(pulses) > 1}

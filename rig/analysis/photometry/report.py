@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 _COLUMNS = {
     "n": "n",
     "amplitude": "amplitude (z)",
-    "percent": "change (%)",
     "slope": "slope (z an event)",
     "slope_low": "95% from",
     "slope_high": "to",
     "p": "p",
+    "percent": "amplitude (%)",
+    "percent_slope": "slope (% an event)",
     "error_slope": "prediction error's slope",
     "error_r": "r with prediction error",
 }
@@ -30,6 +31,7 @@ def write_report(result: "Photometry", z: np.ndarray, subject: str) -> None:
     blocks: list[Block] = [*map(page.warning, result.warnings), *result.notes]
     if result.trends:
         trends = pd.DataFrame.from_dict(result.trends, orient="index")[list(_COLUMNS)]
+        trends["p"] = trends["p"].map(lambda p: "<0.001" if p < 0.001 else p, na_action="ignore")
         blocks += [
             page.table(trends.rename(columns=_COLUMNS).rename_axis("event").reset_index()),
             "The p treats events as independent, so compare groups on each animal's slope. Any "
@@ -47,7 +49,7 @@ def _event(result: "Photometry", name: str, z: np.ndarray) -> Block:
     modelled = rows["prediction_error"].notna().any()
     sheet, (heat, mean, amplitude, *error) = page.figure(1, 3 + modelled, height=2.8)
     sheet.set_layout_engine("none")  # a fixed layout is drawn once, and a fitted one twice
-    sheet.subplots_adjust(left=0.07, right=0.99, bottom=0.18, top=0.8, wspace=0.45)
+    sheet.subplots_adjust(left=0.07, right=0.91, bottom=0.18, top=0.8, wspace=0.4)
     limit = np.nanpercentile(np.abs(z), 99) or 1
     extent = (EDGES[0], EDGES[-1], len(z) + 0.5, 0.5)
     colours = heat.imshow(
@@ -73,6 +75,9 @@ def _event(result: "Photometry", name: str, z: np.ndarray) -> Block:
         panel.plot(rows["order"], rows["prediction_error"], ".", markersize=4, color=PALETTE[2])
         panel.set(xlabel="event number", ylabel="fitted prediction error")
         panel.ticklabel_format(useOffset=False)
+        panel.yaxis.set(ticks_position="right", label_position="right")
+        panel.spines["left"].set_visible(False)
+        panel.spines["right"].set_visible(True)
     last = ", and the fitted model's prediction errors" if modelled else ""
     caption = f"Each {name} (grey is not recorded), their mean, amplitudes with their trend{last}."
     return page.image(sheet, caption)

@@ -69,6 +69,7 @@ def trends(events: pd.DataFrame) -> dict[str, dict[str, Any]]:
             "amplitude": float(amplitudes.mean()),
             "percent": float(rows["percent"].mean()),
             **_line(order, amplitudes),
+            "percent_slope": _line(order, rows["percent"].to_numpy())["slope"],
             "error_slope": _line(order, errors)["slope"],
             "error_r": _line(errors, amplitudes)["r"],
         }
@@ -88,6 +89,20 @@ def _line(x: np.ndarray, y: np.ndarray) -> dict[str, float | None]:
     margin, p = stdtrit(df, 0.975) * error, 2 * stdtr(df, -abs(slope) / error)
     values = (slope, slope - margin, slope + margin, y.mean() - slope * x.mean(), r, p)
     return dict(zip(names, map(float, values), strict=True))
+
+
+def baseline_drift(events: pd.DataFrame) -> list[str]:
+    """A warning if the baseline's SD drifts, which alone gives the z-scores a trend."""
+    sd = (events["percent"] / events["amplitude"]).groupby(events["t"]).mean().dropna().round(9)
+    sd = sd.drop_duplicates()  # one for each baseline
+    line = _line(sd.index.to_numpy(float), sd.to_numpy())
+    if line["p"] is None or line["slope"] is None or line["p"] > 0.01:
+        return []
+    change = line["slope"] * np.ptp(sd.index) / sd.mean()
+    return [
+        f"The baseline's SD drifts by {change:+.0%} over the session, as it may with bleaching. "
+        "That alone gives the z-scores a trend, so check it against the slope in percent."
+    ] * bool(abs(change) > 0.1)
 
 
 def control_responses(trace: Trace, events: pd.DataFrame) -> list[str]:

@@ -34,10 +34,14 @@ class Trace:
 def corrected_trace(signal: Samples, control: Samples | None, source: str) -> Trace:
     if len(signal[0]) < 20 or np.ptp(signal[0]) < SHORTEST:
         raise BadInput(f"{source}: under {SHORTEST} s of signal; check the file and its channels")
+    recorded = len(signal[0])
+    signal, control = _lit(signal), control and _lit(control)
     t, sensor = _slowed(*signal)
     if np.ptp(sensor) <= 1e-9 * np.abs(sensor).max():
         raise BadInput(f"{source}: the signal never changes; check --signal and the detector")
     warnings = []
+    if dark := recorded - len(signal[0]):
+        warnings.append(f"The signal's LED is off in {dark} samples, which are left out.")
     if (signal[1] == signal[1].max()).mean() > 0.01:
         warnings.append("The signal saturates, so its peaks are cut off. Lower the LED's power.")
     reference = np.interp(t, *_slowed(*control)) if control and len(control[0]) > 20 else None
@@ -55,6 +59,13 @@ def corrected_trace(signal: Samples, control: Samples | None, source: str) -> Tr
         ratio = sensor / reference
     change = high_pass(t, ratio) / np.abs(ratio).mean()
     return Trace(t, sensor, reference, change, not fault, warnings)
+
+
+def _lit(samples: Samples) -> Samples:
+    """Without the few samples from before the LED came on, or while the fibre was unplugged."""
+    t, values = samples
+    lit = values > 0.2 * np.median(values[:: len(values) // 10007 + 1]) if len(t) else t > 0
+    return (t[lit], values[lit]) if 0.8 * len(t) < lit.sum() < len(t) else samples
 
 
 def _stretches(t: np.ndarray, *beside: np.ndarray) -> zip:

@@ -23,8 +23,8 @@ from rig.record.session import Session
 from rig.record.store import INFO
 
 NOMINAL = 0.001  # seconds, for an interval whose end is unknown: NWB forbids one of no length
-_TAKEN = ("trials", "epochs", "invalid_times", "states", "notes", "rewards", "fits", "measures")
-_TAKEN += ("id", "name", "description", "colnames", "tags", "timeseries", "start_time", "stop_time")
+_TAKEN = {"trials", "epochs", "invalid_times", "states", "notes", "rewards", "fits", "measures"}
+_TAKEN |= {"id", "name", "description", "colnames", "tags", "timeseries", "start_time", "stop_time"}
 
 
 def write_nwb(session: Session, details: dict[str, str], path: Path) -> None:

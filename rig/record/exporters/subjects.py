@@ -78,7 +78,7 @@ def details_of(
             f"{' '.join(f'--{key}' for key in missing)}, or a table of subjects with --subjects"
         )
     for key in missing:
-        problem, answer = "", {}
+        problem, answer = "", dict[str, str]()
         while ask and not answer:
             try:
                 reply = ask(f"{problem}Subject {session.subject}: {_QUESTIONS[key]}")

@@ -1,7 +1,7 @@
 """Imports files and folders. A session already there is left alone; a bad file stops no other."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,6 +30,7 @@ MAX_BYTES = 500_000_000
 class Imported:
     sessions: list[Path] = field(default_factory=list)  # made now
     repeated: list[Path] = field(default_factory=list)  # there already
+    onsets: Counter[str] = field(default_factory=Counter)  # in the sessions made now
     problems: list[str] = field(default_factory=list)  # what could not be imported, and why
     notes: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))  # by remark
     starter_maps: dict[Path, list[str]] = field(default_factory=dict)  # with the arrays' looks
@@ -73,7 +74,7 @@ def import_files(
 def read_text(path: Path) -> str:
     # MED-PC writes comments in the computer's code page; a stray letter must not lose the data.
     text = read_bytes(path, MAX_BYTES).decode("utf-8-sig", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")  # DOS's end mark
 
 
 def _files(paths: Iterable[str | Path]) -> list[tuple[Path, bool]]:
@@ -132,6 +133,8 @@ def _store(
         folder = write_session(out, info, events)
         present[mark["identity"]] = folder, info
         result.sessions.append(folder)
+        edges = (event for event in events if event["kind"] in ("input", "output"))
+        result.onsets.update(event["name"] for event in edges if event["value"])
         for note in notes:
             result.notes[note].append(path)
     elif earlier["imported"]["log_sha256"] == mark["log_sha256"] and all(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -51,7 +52,7 @@ def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording]:
     rows = pd.DataFrame(
         {role: frame.get(name, "") for role, name in column.items()}, index=frame.index
     )
-    rows["event"] = frame[event].map(lambda name: _spelling(name, meaning))
+    rows["event"] = frame[event].map({name: _spelling(name, meaning) for name in set(frame[event])})
     if column["value"] in frame:
         frame[column["value"]] = frame[column["value"]].replace("", "1")
         rows["event"] += table.flags(column["value"]).map({True: "", False: " off"})
@@ -79,7 +80,8 @@ def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording]:
 
 def _spelling(name: str, meaning: ImportMap) -> str:
     """Lower case, with underscores. A name that the map gives a meaning stays as it is."""
-    return name if name in meaning.names else column_key(name)
+    plain = "".join(filter(str.isprintable, normalize("NFC", column_key(name))))
+    return name if name in meaning.names else plain
 
 
 def _seconds(table: Table, column: str, tick: float) -> pd.Series:

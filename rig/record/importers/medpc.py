@@ -1,10 +1,12 @@
 """MED-PC sessions, read as the lab's map says."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ _SIDES = ("choice", "high_side")
 
 
 def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording | BadInput | str]:
+    saves: dict[object, list[Recording]] = defaultdict(list)
     for number, printout in enumerate(read_printouts(text, str(path)), 1):
         if isinstance(printout, BadInput):
             yield printout
@@ -30,9 +33,22 @@ def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording | BadI
             yield f'passed over: the map is not for the program "{program}"'
         else:
             try:
-                yield _recording(printout, meaning)
+                one = _recording(printout, meaning)
+                saves[one.subject, one.start, one.labels["box"]].append(one)
             except ValueError as error:
                 yield BadInput(f"{path}, session {number}: {error}")
+    # A program may save several times in one session: all its data again, or only the new.
+    for parts in saves.values():
+        kept = [one for one, later in pairwise(parts) if not _within(one, later)] + parts[-1:]
+        if len(kept) < len(parts):
+            yield "passed over: a save from part way through a session, which a later one holds"
+        for part, one in enumerate(kept):
+            yield replace(one, labels=one.labels | {"session": str(part + 1)}) if part else one
+
+
+def _within(one: Recording, later: Recording) -> bool:
+    own, others = (Counter(map(str, [*r.events, *(r.trials or ())])) for r in (one, later))
+    return own <= others
 
 
 def _recording(printout: Printout, meaning: ImportMap) -> Recording:
@@ -47,8 +63,11 @@ def _recording(printout: Printout, meaning: ImportMap) -> Recording:
     events.sort(key=lambda event: event["t"])
     trials = _trials(printout, meaning.trials) if meaning.trials else None
     names = [name for one in meaning.events for name in (one.name, *one.codes.values()) if name]
+    subject = header.get("subject") or f"box{header.get('box', '')}"
+    if header.get("subject", "") in ("", "0") and not meaning.subject:
+        notes.append('no subject was typed in; tell animals apart with "subject" in the map')
     return Recording(
-        subject=header.get("subject", ""),
+        subject=subject,
         start=start,
         program=header.get("msn") or "med-pc",
         events=events,

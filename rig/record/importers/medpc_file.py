@@ -79,7 +79,7 @@ def _session(body: str, file: str) -> Printout:
         if ":" in block or not block.strip():
             arrays[letter] = _array(letter, block)
         else:
-            scalars[letter] = _number(block.strip(), letter)
+            scalars[letter] = _number(block.strip().split("\t")[0], letter)
     return Printout(header | {"file": file}, scalars, arrays, comments)
 
 
@@ -134,13 +134,14 @@ def _check_whole(printout: Printout, body: str, earlier: list[Printout]) -> None
         if not re.fullmatch(rf".*:.*{ending}\s*", last):
             raise ValueError(f'it stops in the middle of the line "{last.strip()}": {CUT_SHORT}')
     alike = [other for other in earlier if other.header.get("msn") == printout.header.get("msn")]
+    final = max(printout.arrays, default="")
     for letter in ascii_uppercase if alike else "":
-        sizes = {len(other.arrays.get(letter, ())) for other in alike}
-        size = len(printout.arrays.get(letter, ()))
-        lacking = letter not in printout.arrays and all(letter in other.arrays for other in alike)
-        if lacking or (len(alike) > 2 and len(sizes) == 1 and size < min(sizes) > 100):
+        others = [other.arrays.get(letter, np.empty(0)) for other in alike]
+        size, least = len(printout.arrays.get(letter, ())), min(map(len, others))
+        padded = all(len(other) == least > 100 and not other[-1] for other in others)
+        if size < least and (letter > final or (letter == final and padded)):
             raise ValueError(
-                f"array {letter} has {size} values, and at least {min(sizes)} in the same "
+                f"array {letter} has {size} values, and at least {least} in the same "
                 f"program's other sessions: {CUT_SHORT}"
             )
 

@@ -21,11 +21,13 @@ _COUNTED = dict(zip(("active_lever", "inactive_lever", "magazine"), COLUMNS[2:5]
 
 
 def with_ratio_trials(events: list[Event], iti: float | None, end: float) -> list[Event]:
-    """Nothing counts for `iti` after a reward; without one, no entry counts until a press."""
+    """Nothing counts for `iti` after a reward; without one, entries collect the reward until
+    there has been both a press and an entry."""
     log: list[Event] = []
     closings: dict[int, list[Event]] = {}  # what follows a completing press, by its place
     row, number, pressed, responding = _row(0.0), 1, 0, True
     log.append(_state(0.0, "respond"))
+    uncollected = False
     counted: dict[str, Any] = {}  # the row as it stood at its last active press
     for event in events:
         t, name = event["t"], event["name"]
@@ -39,13 +41,17 @@ def with_ratio_trials(events: list[Event], iti: float | None, end: float) -> lis
                 log.append(_trial(t, number, row))
                 row, number = _row(t), number + 1
             row["ratio"] = event.get("ratio")
-        log.append(event)
-        if acts and responding:
+        collects = acts and name == "magazine" and uncollected
+        uncollected &= not collects
+        log += (
+            [_state(t, "iti"), event, _state(t, "respond")] if collects and responding else [event]
+        )
+        if acts and responding and not collects:
             row[_COUNTED[name]] += 1
             if name == "active_lever":
                 counted, pressed = row | {"end": t}, len(log) - 1
         elif "reward" in event and counted:
-            event["trial"] = number
+            event["trial"], uncollected = number, iti is None
             done = counted | {"completed": 1, "ratio": counted["ratio"] or row["active_presses"]}
             closings[pressed] = [_trial(done["end"], number, done), _state(done["end"], "iti")]
             row, number, counted, responding = _row(t + (iti or 0)), number + 1, {}, False

@@ -8,7 +8,9 @@ from scipy.signal import butter, sosfiltfilt
 import rig
 from rig.analysis.photometry import analysis
 from rig.analysis.photometry.recordings import read_ppd
+from rig.analysis.photometry.responses import baseline_drift
 from rig.analysis.photometry.trace import HIGH_PASS, corrected_trace, high_pass
+from rig.record.analog import AnalogWriter
 from rig.record.store import write_session
 
 REWARDS = np.arange(20, 180, 20.0)
@@ -63,6 +65,10 @@ def test_a_dry_run_recovers_what_the_mouse_planted(cli, tmp_path):
     assert len(both) == len(found) and len(rewards) > 15 and len(checks) > 5
     assert rewards.percent.mean() == pytest.approx(rewards.percent_planted.mean(), rel=0.15)
     assert checks.percent.mean() == pytest.approx(checks.percent_planted.mean(), rel=0.35)
+    summary = json.loads((session.path / "photometry/photometry.json").read_bytes())["trends"]
+    slope = np.polyfit(rewards.order, rewards.percent_planted, 1)[0]
+    assert summary["reward"]["percent_slope"] == pytest.approx(slope, rel=0.2)
+    assert summary["reward"]["slope_low"] > 0 and summary["reward"]["error_r"] > 0.8
     assert (session.path / "photometry/report.html").read_text("utf-8").count("<img") == 3
 
 
@@ -128,6 +134,47 @@ def test_a_control_that_cannot_serve_is_warned_of(analyse, spoil, warning):
     result = analyse(frame, offset=0)
     assert any(warning in text for text in result.warnings)
     assert np.isfinite(result.amplitudes.amplitude).all()
+
+
+def test_samples_from_before_the_leds_came_on_are_left_out(analyse):
+    t = np.arange(3800) / 20
+    signal, control = np.array(light(t)) * (t >= 3)
+    result = analyse(pd.DataFrame({"time": t, "470": signal, "415": control}), offset=0)
+    assert recovered(result)
+    assert result.warnings == ["The signal's LED is off in 60 samples, which are left out."]
+
+
+def test_a_sessions_led_ttls_may_be_digital_inputs(tmp_path, monkeypatch):
+    monkeypatch.setattr(analysis, "write_report", lambda *_: None)
+    log = [{"t": t, "kind": "output", "name": "feeder", "value": 1, "reward": t} for t in REWARDS]
+    edges = ((0, "led_465", 1), (24, "led_465", 0), (25, "led_405", 1), (49, "led_405", 0))
+    for cycle in range(0, 190_000, 50):
+        for at, name, value in edges:
+            stamp = (cycle + at) / 1000  # the engine took it a whole half cycle later
+            log.append(
+                {
+                    "t": stamp + 0.025,
+                    "t_board": stamp,
+                    "kind": "input",
+                    "name": name,
+                    "value": value,
+                }
+            )
+    info = {"subject": "m1", "start": "2024-01-02T09:00:00+00:00", "protocol": {"name": "free"}}
+    folder = write_session(tmp_path, info, sorted(log, key=lambda event: event["t"]))
+    writer = AnalogWriter(folder, "pmt")
+    writer.append(
+        0, 1000, np.where(np.arange(190_000) % 50 < 25, *light(np.arange(190_000) / 1000))
+    )
+    writer.close()
+    assert recovered(rig.photometry(folder))
+
+
+def test_a_baseline_that_grows_noisier_is_warned_of():
+    t, sd = np.arange(10.0), np.linspace(0.2, 0.3, 10)
+    events = pd.DataFrame({"t": t, "percent": 5.0, "amplitude": 5 / sd})
+    assert "+40%" in baseline_drift(events)[0]
+    assert not baseline_drift(events.assign(amplitude=25.0))
 
 
 def test_the_high_pass_is_a_butterworth_run_both_ways():

@@ -75,6 +75,17 @@ def test_a_cut_session_is_named_and_the_others_are_imported(medpc, bring):
     assert "session 2" in result.problems[0] and "cut short" in result.problems[0]
 
 
+def test_a_short_last_array_is_a_cut_only_where_the_others_are_padded(medpc, bring):
+    full, padded = list(range(1, 121)), [1] + [0] * 119
+    assert not bring(medpc("a", Y=full) + medpc("b", Y=full[:50]), PRESSES).problems
+    assert "cut short" in bring(medpc("c", Y=padded) + medpc("d", Y=[1, 2]), PRESSES).problems[0]
+
+
+def test_a_save_from_part_way_is_dropped_only_if_a_later_one_holds_it(medpc, sessions, times):
+    found = sessions(medpc(Y=[1]) + medpc(Y=[1, 2]) + medpc(Y=[3]), PRESSES)
+    assert [times(session, "active_lever") for session in found] == [[1, 2], [3]]
+
+
 def stripped(subject, licks):
     header = [3, 25, 24, 3, 25, 24, subject, "", 0, 1, 9, 0, 0, 10, 0, 0, 24, 2, ".3"]
     lines = [*header, 1, len(licks), *[1] * 24, 0, *licks, *[0] * 24, "\\a comment"]

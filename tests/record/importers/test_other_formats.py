@@ -80,6 +80,15 @@ def test_ratio_trials_tell_checks_from_collections(sessions, meaning, second):
     assert last | second == last and last["completed"] == 0
 
 
+def test_a_late_collection_is_no_check_and_pauses_run_from_the_reward(sessions):
+    rows = "1,active_lever 1,feeder 4,active_lever 5,magazine 6,magazine 7,active_lever 7,feeder"
+    (session,) = sessions("time,event\n" + rows.replace(" ", "\n"))
+    rig.fit([session.path])
+    measures = session.results["measures"]
+    names = ("breakpoint", "magazine_checks", "post_reward_pause", "collection_latency")
+    assert [measures[name] for name in names] == [2, 1, 3, 4]
+
+
 @given(
     st.lists(st.sampled_from(["active_lever", "inactive_lever", "magazine", "feeder"])),
     st.sampled_from([None, 0, 2.5]),
