@@ -262,7 +262,7 @@ class FakeDaq(grpc.GenericRpcHandler):
 
     def CfgSampClkTiming(self, request, task):
         assert request.sample_mode_raw == 10123, "continuous"
-        task.timing, task.rate = "clock", 1e6 / round(1e6 / request.rate)
+        task.timing, task.rate = "clock", 1e5 / round(1e5 / request.rate)
 
     def GetTimingAttributeDouble(self, request, task):
         return {"value": task.rate}

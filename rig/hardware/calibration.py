@@ -8,7 +8,7 @@ from statistics import linear_regression
 from typing import Annotated, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from rig.errors import BadInput
 from rig.files.folder import writable, write_whole
@@ -17,6 +17,13 @@ from rig.units import Duration, Flow, Volume
 
 STALE_DAYS = 30
 MOST_OFF_THE_LINE = 0.1
+
+
+def _day(given: object) -> date:
+    try:
+        return date.fromisoformat(str(given))
+    except ValueError:
+        raise ValueError(f'"{given}" must be year-month-day, such as 2027-01-31') from None
 
 
 class Weighing(BaseModel):
@@ -34,7 +41,7 @@ class Weighing(BaseModel):
 class Calibration(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    date: date
+    date: Annotated[date, BeforeValidator(_day)]
     flow: Flow
     dead_time: Duration = Duration(0)  # open time that gives nothing
     overrun: Duration = Duration(0)  # or, for a valve that is slow to shut, flow after closing

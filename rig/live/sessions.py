@@ -9,6 +9,7 @@ from typing import Any, Self
 from rig.clock import now
 from rig.errors import BadInput, Fault
 from rig.files.folder import writable
+from rig.hardware.calibration import STALE_DAYS
 from rig.hardware.locks import runtime_folder
 from rig.hardware.rig_file import BoxWiring, Rig, read_rig
 from rig.live.analyst import wait_for_report
@@ -23,7 +24,6 @@ from rig.record.session import Session, load
 from rig.record.store import folder_name
 from rig.record.writer import check_room
 
-STALE_AFTER = 30  # days
 SLOW_ROUND_TRIP = 0.01
 
 
@@ -216,7 +216,7 @@ def _quick_check(box: BoxWiring, found: dict[str, Any]) -> list[str]:
     for name, device in box.devices.items():
         if (
             device.calibration
-            and (age := date.today() - device.calibration.date).days > STALE_AFTER
+            and (age := date.today() - device.calibration.date).days > STALE_DAYS
         ):
             warnings.append(f"{name} was calibrated {age.days} days ago; run `rig calibrate`")
     for name, board in found["boards"].items():

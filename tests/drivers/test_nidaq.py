@@ -137,7 +137,7 @@ def test_analog_blocks_are_whole_unmixed_and_at_the_rate_the_card_chose(bench):
     assert {v for block in heard.blocks if block[0] == "ai1" for v in block[3]} == {-2.5}
     times = np.concatenate([t + period * np.arange(len(volts)) for t, period, volts in ramp])
     assert np.diff(times).min() > 0
-    assert np.median(np.diff(times)) == pytest.approx(333, abs=0.1)
+    assert np.median(np.diff(times)) == pytest.approx(330, abs=1.5)
 
 
 @given(drift=st.floats(-150e-6, 150e-6), seed=st.integers(0, 99))

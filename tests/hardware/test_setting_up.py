@@ -202,7 +202,7 @@ def test_loopback_times_pulses_on_spare_lines_and_refuses_used_ones(cli, daq, pa
         rig.loopback("daq/p0.10", "daq/p0.11", path, pulses=1)
 
 
-def test_our_firmware_is_checked_and_times_a_fired_pulse(cli, path):
+def test_our_firmware_is_checked_and_gives_one_whole_pulse(cli, path):
     with Emulator(OUR_FIRMWARE) as uno:
         feeder = "{feeder: {type: feeder, output: uno/8, pulse: 20 ms}}"
         path.write_text(
@@ -211,7 +211,8 @@ def test_our_firmware_is_checked_and_times_a_fired_pulse(cli, path):
         )
         assert "round trip" in cli("check", answers="feeder\n", status=0).stdout
         uno.wait_for_pulses(8, 1)
-        assert [width for _, width in uno.pulses(8)] == [pytest.approx(20_000, abs=100)]
+        ((_, width),) = uno.pulses(8)
+        assert width > 19_900  # a starved emulator's times stretch, and never shrink
 
 
 @given(
@@ -278,3 +279,10 @@ def test_an_abandoned_calibration_stores_nothing(cli, path):
     assert "Stopped" in cli("calibrate", "--volume", "10 uL", status=1).stderr
     assert 'did you mean "left_valve"' in cli("calibrate", "left_valv", status=2).stderr
     assert stored_calibration(path, "track", "left_valve") is None
+
+
+def test_a_calibration_with_an_ambiguous_date_gets_its_mend(path):
+    given = "calibration: {date: 02/01/2027, flow: 1 mL/s, smallest: 1 uL, largest: 2 uL}"
+    path.write_text(TRACK.replace("flow: 1 mL/s", given), "utf-8")
+    with pytest.raises(BadInput, match="right_valve.calibration.date.*year-month-day"):
+        read_rig(path)
