@@ -34,7 +34,7 @@ from tests.cable import BenchBoard, Cable
 ROOT = Path(__file__).parents[1]
 OUR_FIRMWARE = ROOT / "drivers" / "arduino" / "firmware" / "uno.hex"
 STOCK_SHA256 = "6d57ea7cf30e26c9c2f3a01ee37907d2c951f8bc9c27f84dddad12fa9c8b8f36"
-SLICE, LONGEST_SLICE = 500, 2000
+SLICE, LONGEST_SLICE = 400, 4000
 MOST_LAG = 1_000_000  # starved for longer than this, the board's clock loses the time
 
 
@@ -145,7 +145,10 @@ class Bridge:
 
     def play(self, changes):
         for time, pin, level in changes:
-            heapq.heappush(self.changes, (time, next(self.order), pin, level))
+            self.at(time, self.chip.set, pin, level)
+
+    def at(self, time, *action):
+        heapq.heappush(self.changes, (time, next(self.order), *action))
 
     def reset(self):
         self.chip.reset()
@@ -179,28 +182,30 @@ class Bridge:
             self.pipe.send((edges, *reply))
 
     def step(self):
-        """Runs the chip toward the present, and returns whether it got there."""
+        """Runs the chip toward the present."""
         chip = self.chip
         lag = now() - self.origin - chip.time / self.rate
         self.origin += max(0, lag - MOST_LAG)
         until = chip.time + min(lag, LONGEST_SLICE) * self.rate
         while self.changes and (due := (self.changes[0][0] - self.origin) * self.rate) <= until:
             chip.run_to(due)
-            chip.set(*heapq.heappop(self.changes)[2:])
+            _, _, action, *arguments = heapq.heappop(self.changes)
+            action(*arguments)
         baud = chip.baud()
         chip.run_to(until)
         if data := chip.read():
             self.cable.write(self.across(data, baud))
         if data := self.cable.read():
-            chip.write(self.across(data, chip.baud()))
+            # Bytes arrive no sooner than they were sent, unless waiting would trip the watchdog.
+            soon = self.origin + chip.time / self.rate + 100_000
+            self.at(min(now(), soon), chip.write, self.across(data, chip.baud()))
         self.report()
-        return lag <= LONGEST_SLICE
 
     def serve(self):
         while True:
-            powered = self.cable.end is not None
-            rest = (SLICE / 1e6 if self.step() else 0) if powered else None
-            if select.select([self.pipe], [], [], rest)[0]:
+            if powered := self.cable.end is not None:
+                self.step()
+            if select.select([self.pipe], [], [], SLICE / 1e6 if powered else None)[0]:
                 name, *arguments = self.pipe.recv()
                 self.report(getattr(self, name)(*arguments))
 

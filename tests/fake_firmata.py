@@ -157,8 +157,8 @@ class FakeFirmata(BenchBoard):
             digital = [INPUT, 1, OUTPUT, 1] + [PULL_UP, 1] * (self.version >= (2, 5))
             each = (digital * (p > 1) + [ANALOG, 10] * (p >= self._a0) for p in self._pins)
             body = [byte for modes in each for byte in (*modes, 0x7F)]
-        elif query == 0x6D and about and about[0] in self._modes:
-            body = [about[0], self._modes[about[0]], self._written[about[0]]]
+        elif query == 0x6D and about and (pin := about[0]) in self._pins:
+            body = [pin, self._modes.get(pin, OUTPUT), self._written.get(pin, 0)]
         else:
             return b""
         return bytes((0xF0, query + 1, *body, 0xF7))

@@ -1,5 +1,6 @@
 """The `arduino` driver: finds the board, learns which firmware it runs, and hands over to it."""
 
+import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -7,15 +8,16 @@ from typing import Any
 
 from rig.clock import now
 from rig.errors import BadInput, Fault
-from rig.hardware.driver import Board, BoardOptions, Line, Listener
+from rig.hardware.driver import Board, BoardOptions, Line, Listener, Train
 
-from . import firmata, pins, stock
-from .link import Link
+from . import firmata, frames, own, pins, stock
+from .flash import flash
+from .link import Link, Lost
 from .port import Plug, Port, attached, find, real_name
 
 BOOTLOADER = 1_500_000  # a Mega stays in its bootloader for as long as it is spoken to
 STARTUP = 8_000_000
-WHO = bytes([firmata.END]) + firmata.sysex(firmata.FIRMWARE)
+RETRY = 100_000
 
 
 class ArduinoOptions(BoardOptions):
@@ -25,6 +27,7 @@ class ArduinoOptions(BoardOptions):
 
 class Arduino(Board):
     Options = ArduinoOptions
+    flash = staticmethod(flash)  # `rig flash` reaches it through the entry point
 
     def __init__(self, name: str, place: str, options: Any, lines: Sequence[Line]) -> None:
         super().__init__(name, place, options, lines)
@@ -63,40 +66,56 @@ class Arduino(Board):
     def connect(self, listener: Listener) -> dict[str, bool]:
         self.close()
         plug = self._find()
-        port = Port(self.place, plug.port)
+        for _ in range(3):
+            try:
+                link = self._open(plug.port)
+                break
+            except Lost as lost:
+                why = lost
+        else:
+            raise BadInput(f"{self.place}: the board on {plug.port} {why}. Check its cable.")
+        self._link, self._plug = link, plug
+        self.debounces = self.times_pulses = self.runs_reflexes = isinstance(link, own.Own)
+        link.start(self.name, listener)
+        return dict(link.levels)
+
+    def _open(self, name: str) -> Link:
+        port = Port(self.place, name)
+        link = None
         try:
             link = self._greet(port)
             if self._link and link.fingerprint != self._link.fingerprint:
                 raise BadInput(
-                    f"{self.place}: the board on {plug.port} is not the one that this session "
-                    "began with. Plug that one back in."
+                    f"{self.place}: the board on {name} is not the one that this session began "
+                    "with. Plug that one back in."
                 )
             link.configure()
         except BaseException:
-            port.close()
+            (link or port).close()
             raise
-        self._link, self._plug = link, plug
-        levels = dict(link.levels)
-        link.start(self.name, listener)
-        return levels
+        return link
 
     def _greet(self, port: Port) -> Link:
         """Opening the port may have reset the board, so both ask and wait to be told."""
-        began, reports = now(), [b""]
-        port.write(WHO)
-        again = began + BOOTLOADER
+        start = frames.encode(frames.START, secrets.randbits(32))  # stock Firmata ignores it
+        greeting = bytes([firmata.END]) + start + firmata.sysex(firmata.FIRMWARE)
+        began, report, lines = now(), b"", self.lines.values()
+        port.write(greeting)
+        again = began + (RETRY if self._link and self._link.still_there else BOOTLOADER)
         while now() < began + STARTUP and not port.broken:
             for message in port.splitter.feed(port.read()):
-                if message[:2] == WHO[1:3] and len(message) > 5:
-                    if message == reports[-1]:  # twice the same, so not garbled
-                        return stock.Stock(self.place, port, message, self.lines.values())
-                    reports.append(message)
-                    again = 0
-            if now() > again:
-                if again and len(reports) == 1:
+                if message[1] == frames.STARTED and (started := frames.decode(message)):
+                    return own.Own(self.place, port, started, lines)
+                if message[1] == firmata.FIRMWARE and len(message) > 5:
+                    ours = firmata.firmware(message)[0] == frames.NAME
+                    if message == report and not ours:  # twice the same, so not garbled
+                        return stock.Stock(self.place, port, message, lines)
+                    report, again = message, min(again, now() + (RETRY if ours else 0))
+            if now() >= again:
+                if not report and now() > began + BOOTLOADER:
                     port.raise_dtr()  # some boards with native USB say nothing without it
-                port.write(WHO)
-                again = now() + 300_000
+                port.write(greeting)
+                again = now() + RETRY
         raise BadInput(
             f"{self.place}: the device on {port.name} {port.broken or 'does not answer'}. "
             "Check that this is the board's port, then run `rig flash` to give it firmware."
@@ -105,6 +124,22 @@ class Arduino(Board):
     def write(self, address: str, on: bool) -> None:
         if self._link:
             self._link.write(address, on)
+
+    def pulse(self, address: str, train: Train) -> None:
+        if isinstance(self._link, own.Own):
+            self._link.pulse(address, train)
+
+    def arm(self, trigger: str, on_onset: bool, output: str, train: Train) -> None:
+        if isinstance(self._link, own.Own):
+            self._link.arm(trigger, on_onset, output, train)
+
+    def disarm(self, output: str) -> None:
+        if isinstance(self._link, own.Own):
+            self._link.disarm(output)
+
+    def heartbeat(self) -> None:
+        if isinstance(self._link, own.Own):
+            self._link.heartbeat()
 
     def round_trip(self) -> int | None:
         return self._link.round_trip() if self._link else None
@@ -128,7 +163,15 @@ class Arduino(Board):
         except BadInput as error:
             raise Fault(str(error)) from None
         try:
-            if not stock.emergency_off(port, self.lines.values(), 500_000):
+            # Each firmware is deaf at the other's speed. Stock Firmata has no watchdog, so it is
+            # told first, and again in case what ours was told sounded like a command.
+            lines = self.lines.values()
+            if not (
+                stock.emergency_off(port, lines, 40_000)
+                or own.emergency_off(port)
+                or stock.emergency_off(port, lines, 300_000)
+                or stock.emergency_off(port, lines, 200_000)
+            ):
                 raise Fault(f"{self.place}: the board on {port.name} does not answer.")
         finally:
             port.close()

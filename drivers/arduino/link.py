@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from rig.clock import now
-from rig.errors import BadInput
 from rig.hardware.driver import Listener
 
 from .port import Port
@@ -15,8 +14,11 @@ class Lost(Exception):
     """Ends the sentence "The board ..."."""
 
 
+class Stopped(Lost):
+    """The board ended the session itself, and said so."""
+
+
 class Link(ABC):
-    PATIENCE = 0.05  # the longest that the reader sleeps, in seconds
     firmware: str
     fingerprint: Any  # tells this board from others, as far as its firmware can
 
@@ -25,7 +27,9 @@ class Link(ABC):
         self.levels: dict[str, bool] = {}
         self._lock = threading.Lock()  # over commands; never held while the listener runs
         self._over = False
-        self._answered = threading.Event()
+        self.still_there = True  # as far as is known, it has not been through its bootloader
+        self._warnings: list[tuple[str, str]] = []  # for the reader to pass on
+        self._answered, self._asked, self._answer_time = threading.Event(), 0, 0
 
     @abstractmethod
     def configure(self) -> None:
@@ -43,35 +47,34 @@ class Link(ABC):
 
     @abstractmethod
     def _ping(self) -> None:
-        """Asks something whose answer sets `_answered`. The caller holds the lock."""
+        """Asks something whose answer leads to `_answer`. The caller holds the lock."""
 
     @abstractmethod
     def _make_safe(self) -> None:
         """The last command of a connection. The caller holds the lock."""
 
-    def gone(self) -> BadInput:
-        what = self.port.broken or "stopped answering"
-        return BadInput(f"{self.place}: the board on {self.port.name} {what}. Check its cable.")
-
     def start(self, name: str, listener: Listener) -> None:
         self.listener = listener
         threading.Thread(target=self._read, args=(name,), name=name, daemon=True).start()
 
+    def pump(self, patience: float) -> None:
+        for message in self.port.splitter.feed(self.port.read(patience)):
+            self._take(message)
+        if self.port.broken:
+            raise Lost(self.port.broken)
+        self._tend()
+
     def _read(self, name: str) -> None:
-        port, feed, take = self.port, self.port.splitter.feed, self._take
         try:
             while not self._over:
-                if data := port.read(self.PATIENCE):
-                    for message in feed(data):
-                        if not self._over:
-                            take(message)
-                if port.broken:
-                    raise Lost(port.broken)
-                self._tend()
+                self.pump(0.05)
+                while self._warnings:
+                    self.listener.fault(*self._warnings.pop(0))
         except Exception as error:
             why = str(error) if isinstance(error, Lost) else f"can no longer be read ({error!r})"
+            self.still_there = isinstance(error, Stopped)
             if self._end():
-                self.listener.lost(f'The board "{name}" on {port.name} {why}.')
+                self.listener.lost(f'The board "{name}" on {self.port.name} {why}.')
 
     def _end(self) -> bool:
         with self._lock:
@@ -80,14 +83,19 @@ class Link(ABC):
                 self._make_safe()
         return first
 
+    def _answer(self, asked: int, received: int) -> None:
+        if asked >= self._asked > 0:
+            self._answer_time, self._asked = received - asked, 0
+            self._answered.set()
+
     def round_trip(self) -> int | None:
         with self._lock:
             if self._over:
                 return None
             self._answered.clear()
-            asked = now()
+            self._asked = now()
             self._ping()
-        return now() - asked if self._answered.wait(0.5) else None
+        return self._answer_time if self._answered.wait(0.5) else None
 
     def close(self) -> None:
         self._end()

@@ -15,7 +15,8 @@ from .firmata import END, INPUT, OUTPUT, PIN_STATE, PULL_UP, SYSEX, port_write, 
 from .link import Link, Lost
 from .port import Port
 
-ROUND = 150_000
+ROUND = 140_000
+PROBE = 0  # no round asks about this pin, so its answer is the one to `round_trip`
 SILENT_ROUNDS = 4  # counted and not timed, so that a stall of the host loses no board
 
 
@@ -58,6 +59,7 @@ class Stock(Link):
         if name.startswith("StandardFirmata") and version < (2, 4):
             raise BadInput(f"{place}: {self.firmware} is too old. Run `rig flash`.")
         self._report, self._wiring = report, lines
+        self._safe: dict[int, int] = {}
         abilities = self._query(firmata.CAPABILITIES)
         self._modes = [set(pin[::2]) for pin in abilities.split(b"\x7f")]
         self.fingerprint = (report, abilities)
@@ -71,7 +73,7 @@ class Stock(Link):
             self.port.write(bytes([END]) + question)
             if answer := self.port.expect(start, 500_000):
                 return answer
-        raise self.gone()
+        raise Lost(self.port.broken or "stopped answering")
 
     def numbered(self) -> dict[int, Line]:
         analog = analog_pins(self._query(firmata.ANALOG_MAP))
@@ -123,7 +125,7 @@ class Stock(Link):
                 return
             rest = port_write(pin >> 3, self._safe[pin >> 3])
             self.port.write(bytes((firmata.PIN_MODE, pin, mode)) + rest)
-        raise self.gone()
+        raise Lost(self.port.broken or "stopped answering")
 
     def _first_report(self, port: int) -> int:
         report = self._ask(bytes((firmata.REPORT_PORT | port, 1)), bytes([firmata.DIGITAL | port]))
@@ -150,6 +152,8 @@ class Stock(Link):
                 (self._open.add if on else self._open.discard)(address)
 
     def _take(self, message: bytes) -> None:
+        if self._over:
+            return
         if message[0] != SYSEX:
             port, levels = message[0] & 0x0F, message[1] | message[2] << 7
             if port not in self._inputs or levels & ~self._masks[port]:
@@ -164,7 +168,8 @@ class Stock(Link):
             if self._expected.get(message[2], message[3]) != message[3]:
                 raise Lost("was reset")
             self._unanswered = 0
-            self._answered.set()
+            if message[2] == PROBE:
+                self._answer(self._asked, now())
 
     def _tend(self) -> None:
         if now() < self._next_round:
@@ -178,11 +183,11 @@ class Stock(Link):
             if not self._over:
                 # A board that is restarting keeps commands for later: never repeat a reward's.
                 self.port.write(writes(() if self._open else self._ports.items()))
-                self._ping()
-                self.port.write(self._ask_inputs)
+                witness = self._witnesses[self._rounds % len(self._witnesses)]
+                self.port.write(sysex(PIN_STATE, witness) + self._ask_inputs)
 
     def _ping(self) -> None:
-        self.port.write(sysex(PIN_STATE, self._witnesses[self._rounds % len(self._witnesses)]))
+        self.port.write(sysex(PIN_STATE, PROBE))
 
     def _make_safe(self) -> None:
         self.port.write(writes(self._safe.items()) * 2)

@@ -3,6 +3,7 @@
 import time
 from contextlib import contextmanager
 
+from rig.clock import now
 from rig.hardware.driver import Line
 from rig_drivers.arduino.board import Arduino
 
@@ -48,6 +49,7 @@ class Heard:
         self.faults.append((name, message))
 
     def lost(self, message):
+        self.lost_at = now()
         self.losses.append(message)
 
 

@@ -17,13 +17,14 @@ from tests.drivers.arduino.bench import (
     line,
     until,
 )
-from tests.emulator import Emulator, stock_firmata
+from tests.emulator import OUR_FIRMWARE, Emulator, stock_firmata
 from tests.fake_firmata import FakeFirmata
 
 BOARDS = {
     "fake 2.4": lambda: FakeFirmata((2, 4)),
     "fake 2.5": FakeFirmata,
     "stock": lambda: Emulator(stock_firmata()),
+    "ours": lambda: Emulator(OUR_FIRMWARE),
 }
 
 
@@ -95,8 +96,7 @@ def test_another_process_can_turn_everything_off(uno):
         board.write("8", True)
         board.write("A2", True)
         uno.wait_for(16, True)
-        board._link._over = True  # as if killed: not another byte
-        board._link.port.close()
+        board._link.port.close()  # as if killed: not another byte
     arduino(uno.port, lines).emergency_off()
     uno.wait_until(lambda: [uno.level(pin) for pin in (VALVE, 16, FAN)] == [False, False, True])
 

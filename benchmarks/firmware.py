@@ -1,0 +1,105 @@
+"""Our firmware's timing on an emulated Uno, exact to the cycle, so the same on any computer.
+
+Eight inputs are scanned, on all three of the chip's ports. Two of them change at random, 200 times
+a second each, and the host sends 100 commands a second besides its heartbeat.
+"""
+
+import random
+from statistics import median
+
+from benchmarks.result import Result, show
+from rig_drivers.arduino import frames
+from tests.drivers.arduino.exact import ExactSession
+
+INPUTS = (2, 3, 4, 8, 9, 14, 15, 16)
+LOADED, TRIGGER = (2, 14), 16
+LASER, VALVE, FEEDER, LIGHT = 5, 6, 10, 11
+WIDTHS = (1_000, 2_000, 5_000, 10_000, 50_000)
+LONG_WIDTHS = (100_000, 500_000, 1_000_000, 5_000_000)
+
+
+def session() -> ExactSession:
+    board = ExactSession()
+    for pin in (LASER, VALVE, FEEDER, LIGHT):
+        board.add_output(pin, cap=10**7 * (pin in (VALVE, FEEDER)))
+    for pin in INPUTS:
+        board.add_input(pin, debounce=1000 * (pin == TRIGGER))
+    return board
+
+
+def changes(draw: random.Random, pin: int, rate: float, start: float, end: float, least=100):
+    """Poisson, but for a shortest interval in microseconds."""
+    rows, time = [], start
+    while (time := time + least + draw.expovariate(1 / (1e6 / rate - least))) < end:
+        rows.append((time, pin, len(rows) % 2 == 0))
+    return rows
+
+
+def stamp_errors(board: ExactSession, rows: list) -> list[float]:
+    errors = []
+    for pin in INPUTS:
+        made = sorted((time, level) for time, which, level in rows if which == pin)
+        heard = board.reported(("edge", pin))
+        assert [level for _, level in made] == [level for level, _ in heard], f"pin {pin}"
+        errors += [abs(got - true) for (true, _), (_, got) in zip(made, heard, strict=True)]
+    return errors
+
+
+def under_load(seconds: int, seed: int = 1) -> tuple[list[float], list[float], list[float]]:
+    draw, board = random.Random(seed), session()
+    board.command(frames.ARM, LASER, TRIGGER | 0x80, 1000, 0, 1, wait=2000)
+    start, end = board.time, board.time + seconds * 10**6
+    rows = [row for pin in LOADED for row in changes(draw, pin, 200, start, end)]
+    rows += (triggers := changes(draw, TRIGGER, 200, start, end, least=2000))
+    light = changes(draw, LIGHT, 100, start, end)
+    rows += [(time, None, (frames.WRITE, LIGHT, on)) for time, _, on in light]
+    asked = {VALVE: [], FEEDER: []}
+    for pin, widths in ((VALVE, WIDTHS), (FEEDER, LONG_WIDTHS)):
+        time = start
+        while time + (width := widths[len(asked[pin]) % len(widths)]) < end:
+            rows.append((time, None, (frames.PULSE, pin, 0, width, 0, 1)))
+            asked[pin].append(width)
+            time += width + draw.uniform(3000, 6000)
+    board.play(rows)
+
+    onsets = [time for time, _, level in triggers if level]
+    asked[LASER] = [1000] * len(onsets)
+    delays = [on - edge for edge, (on, _) in zip(onsets, board.pulses(LASER), strict=True)]
+    errors = [
+        abs(width - wanted)
+        for pin, widths in asked.items()
+        for wanted, (_, width) in zip(widths, board.pulses(pin), strict=True)
+    ]
+    return delays, errors, stamp_errors(board, rows)
+
+
+def carries(rate: int, seconds: int) -> bool:
+    """Whether every edge of eight random inputs, at this rate in all, reaches the host."""
+    draw, board = random.Random(rate), session()
+    start, end = board.time, board.time + seconds * 10**6
+    rows = [row for pin in INPUTS for row in changes(draw, pin, rate / 8, start, end, least=1200)]
+    board.play(rows, then=100_000)
+    return len(rows) == len(board.events) and not board.reported(frames.OVERFLOWED)
+
+
+def measure() -> list[Result]:
+    names = ("reflex delay", "pulse width error, 1 ms to 5 s", "edge timestamp error")
+    peers = ("Bpod 100 µs", "pyControl 1,900 µs", "pyControl 1,000 µs steps")
+    results = [
+        Result(
+            f"Firmware {name} (emulated)",
+            f"worst {max(got):.0f} µs, median {median(got):.0f} µs, of {len(got):,}",
+            f"{peer} (published, on a real board)",
+            "worst 50 µs",
+            max(got) <= 50,
+        )
+        for name, peer, got in zip(names, peers, under_load(30), strict=True)
+    ]
+    rate = next((rate for rate in (3000, 2750, 2500, 2250, 2000) if carries(rate, 5)), 0)
+    peer = "pyControl 960/s (published, on a real board)"
+    name = "Firmware sustained edges, none lost (emulated)"
+    return [*results, Result(name, f"{rate:,}/s", peer, "2,000/s", rate >= 2000)]
+
+
+if __name__ == "__main__":
+    show(measure())

@@ -1,0 +1,34 @@
+// operant-rig's firmware. docs/firmware.md describes what it does and its messages.
+//
+// Timing comes from one rule: in a session nothing waits, and no step of the loop takes more than
+// about 20 us. So every input and deadline is looked at that often, whatever the link is doing.
+
+#include "chip.h"
+#include "lines.h"
+#include "link.h"
+#include "plain.h"
+
+void setup() {
+  startChip();
+  announce();
+}
+
+void loop() {
+  uint8_t skips = 0;
+  while (inSession) {
+    // Inputs come first, then deadlines, then the link. They give way after a few turns, so that
+    // an oscillating input cannot keep a valve open or starve the watchdog.
+    bool changed = scanInputs();
+    if (alarmRings()) {
+      keepTime();
+      if (++skips < 12) continue;
+    } else if ((changed || started) && ++skips < 12) {
+      if (!changed) timePulse();
+      continue;
+    }
+    while (started) timePulse();
+    skips = 0;
+    serveLink();
+  }
+  servePlain();
+}

@@ -1,0 +1,290 @@
+// Inputs, outputs and reflexes, and the queue of what happened to them.
+//
+// A pin floats until it is configured, and its level is set before it is driven. An output with a
+// cap is never on without a deadline. A reflex fires only on an edge that is reported.
+#pragma once
+#include "chip.h"
+
+// An event below ARMED is a bank's number, with its levels. PLACED + pin says where an input is.
+enum : uint8_t { ARMED = 0x20, DISARMED, FIRED, CAPPED, OVERFLOWED, PLACED = 0x80 };
+enum : uint8_t { UNUSED, IS_INPUT, IS_OUTPUT };
+
+struct Train {
+  uint32_t width, gap, count;
+};
+
+struct Bank {  // up to eight inputs, read at once
+  Register port;
+  uint8_t inputs, levels, changed, number, reported, debounced;
+  struct Line *armed;  // the first output that one of them triggers
+  struct Line *lines[8];  // the debounced ones
+};
+
+struct Line {
+  Register port;
+  uint8_t bit, pin;
+  bool activeLow, on, timed;
+  uint8_t role : 2, safeOn : 1, cut : 1;
+  uint8_t trigger, before;  // its reflex's input as a bit, and that bit before the edge
+  Bank *armedOn;
+  Line *nextArmed, *later;  // `later` runs in the order of deadlines
+  uint32_t limit;  // an input's debounce, or an output's cap
+  uint32_t due, opened;
+  Train train, reflex;
+  const Train *asked;
+};
+
+struct Event {
+  uint8_t what, value;
+  uint32_t time;
+} __attribute__((packed));
+
+static Line lines[PINS - 2], *soonest, *started;  // pins 0 and 1 are the link
+static Bank banks[BANKS], *banksEnd = banks;
+static Bank *urgent = banks;  // the last to be armed is served first
+static Event events[QUEUE];  // sent ones stay until overwritten, in case the host asks again
+static uint16_t queued, sent, dropped;
+
+INLINE Line &lineAt(uint8_t pin) { return lines[(uint8_t)(pin - 2)]; }
+
+// Edges stop first, then arming, which leaves room to tell of firings and caps.
+INLINE uint8_t waiting() { return queued - sent; }
+INLINE bool roomForEdge() { return waiting() < QUEUE - QUEUE / 4; }
+INLINE bool roomForNews() { return waiting() < QUEUE - QUEUE / 8; }
+
+INLINE void report(uint8_t what, uint8_t value, uint32_t time) {
+  Event &event = events[(uint8_t)queued++ % QUEUE];
+  event.what = what;
+  event.value = value;
+  event.time = time;
+}
+
+static void tell(uint8_t what, uint8_t value) {
+  if (waiting() < QUEUE) report(what, value, now);
+}
+
+INLINE void set(Line &line, bool on) {
+  drive(line.port, line.bit, on != line.activeLow);
+  line.on = on;
+}
+
+static void schedule(Line &line, uint32_t due) {
+  Line **place = &soonest;
+  while (*place && (int32_t)(due - (*place)->due) >= 0) place = &(*place)->later;
+  line.due = due;
+  line.later = *place;
+  line.timed = true;
+  *place = &line;
+  if (soonest == &line) setAlarm(0);
+}
+
+static void unschedule(Line &line) {
+  if (!line.timed) return;
+  Line **place = &soonest;
+  while (*place != &line) place = &(*place)->later;
+  *place = line.later;
+  line.timed = false;
+  line.cut = false;
+}
+
+// Ends the pulse or the gap that is due. The next is timed from this deadline, so no error adds up.
+INLINE void endPhase(Line *line) {
+  set(*line, !line->on);
+  soonest = line->later;
+  line->timed = false;
+  if (line->on) {
+    line->opened = line->due;
+    schedule(*line, line->due + line->train.width);
+  } else if (line->cut) {
+    line->cut = false;
+    tell(CAPPED, line->pin);
+  } else if (--line->train.count) {
+    schedule(*line, line->due + line->train.gap);
+  }
+}
+
+STEP void keepTime() {
+  tick();
+  int32_t wait = soonest ? soonest->due - now : 1000;
+  if (wait <= 0) endPhase(soonest);
+  else setAlarm(wait > 1000 ? 1000 : wait > 15 ? wait - 15 : 0);  // early, so no long step begins
+}
+
+// Only turns the line on. `timePulse` does the rest, a step later and before any other command.
+INLINE void pulse(Line &line, const Train *train) {
+  drive(line.port, line.bit, !line.activeLow);
+  if (!line.on) line.opened = now;
+  line.on = true;
+  line.due = now;
+  line.asked = train;
+  line.timed = true;
+  line.later = started;
+  started = &line;
+}
+
+// Turning on what is on already never extends its cap.
+STEP void timePulse() {
+  Line &line = *started;
+  started = line.later;
+  const Train &asked = *line.asked;
+  if (&asked == &line.reflex && waiting() < QUEUE) report(FIRED, line.pin, line.due);
+  if ((line.train.count = asked.count) > 1) {
+    line.train.width = asked.width;
+    line.train.gap = asked.gap;
+  }
+  uint32_t width = asked.width;
+  if (line.limit) {
+    uint32_t open = line.due - line.opened, left = open < line.limit ? line.limit - open : 0;
+    if (width > left) {
+      width = left;
+      line.cut = true;
+    }
+  }
+  schedule(line, line.due + width);
+}
+
+static void disarm(Line &line) {
+  if (!line.armedOn) return;
+  Line **place = &line.armedOn->armed;
+  while (*place != &line) place = &(*place)->nextArmed;
+  *place = line.nextArmed;
+  line.armedOn = nullptr;
+}
+
+static Bank &bankFor(Register port) {
+  Bank *bank = banks;
+  while (bank < banksEnd && bank->port != port) bank++;
+  if (bank == banksEnd) {
+    bank->port = port;
+    bank->number = banksEnd++ - banks;
+  }
+  return *bank;
+}
+
+static void arm(Line &line, Line &trigger, bool high, const Train &train) {
+  disarm(line);
+  Bank &bank = bankFor(trigger.port);
+  line.trigger = trigger.bit;
+  line.before = high ? 0 : trigger.bit;
+  line.reflex.width = train.width;
+  line.reflex.gap = train.gap;
+  line.reflex.count = train.count;
+  line.armedOn = &bank;
+  line.nextArmed = bank.armed;
+  bank.armed = &line;
+  urgent = &bank;
+}
+
+// An edge counts at once. A change soon after it is left for a later scan to find again.
+INLINE uint8_t debounce(Bank &bank, uint8_t changed) {
+  uint8_t left = changed & bank.debounced;
+  for (Line **place = bank.lines; left; place++) {
+    Line &line = **place;
+    if (!(left & line.bit)) continue;
+    left &= ~line.bit;
+    if ((int32_t)(now - line.due) < 0) changed &= ~line.bit;
+    else line.due = now + line.limit;
+  }
+  return changed;
+}
+
+STEP bool takeEdges(Bank &bank) {
+  uint8_t changed = bank.changed;
+  bank.changed = 0;
+  if (changed & bank.debounced && !(changed = debounce(bank, changed))) return false;
+  uint8_t levels = bank.levels ^= changed;
+  if (dropped || !roomForEdge()) {
+    if (dropped < UINT16_MAX) dropped++;
+    return true;
+  }
+  for (Line *line = bank.armed; line; line = line->nextArmed)
+    if (changed & line->trigger & (levels ^ line->before) && !line->timed)
+      pulse(*line, &line->reflex);
+  report(bank.number, bank.reported = levels, now);
+  return true;
+}
+
+STEP bool takeAllEdges() {
+  tick();
+  bool any = urgent->changed && takeEdges(*urgent);
+  for (Bank *bank = banks; bank < banksEnd; bank++)
+    if (bank->changed) any |= takeEdges(*bank);
+  return any;
+}
+
+INLINE uint8_t sample(Bank &bank) {
+  return bank.changed = (readBank(bank.port, bank.inputs) ^ bank.levels) & bank.inputs;
+}
+
+// An Uno's three banks are spelt out, which halves the time.
+INLINE bool scanInputs() {
+  uint8_t changed = sample(banks[0]) | sample(banks[1]) | sample(banks[2]);
+  for (Bank *bank = banks + 3; BANKS > 3 && bank < banksEnd; bank++) changed |= sample(*bank);
+  return changed && takeAllEdges();
+}
+
+// After an overflow: a bank's present levels at each call, and then how many edges were dropped.
+STEP void catchUp() {
+  tick();
+  for (Bank *bank = banks; bank < banksEnd; bank++)
+    if (bank->reported != bank->levels) return tell(bank->number, bank->reported = bank->levels);
+  report(OVERFLOWED, 0, dropped);
+  dropped = 0;
+}
+
+// One input a call: a debounce that ended 36 minutes ago must not come to look ahead.
+static void ageEdges() {
+  static Line *line = lines;
+  if (++line == lines + PINS - 2) line = lines;
+  if (line->role == IS_INPUT && (int32_t)(now - line->due) > 0) line->due = now;
+}
+
+static Line &claim(uint8_t pin, uint8_t role, uint32_t limit) {
+  Line &line = lineAt(pin);
+  line.port = bankOf(pin);
+  line.bit = bitOf(pin);
+  line.pin = pin;
+  line.role = role;
+  line.limit = limit;
+  return line;
+}
+
+static void addInput(uint8_t pin, bool pullUp, uint32_t debounce) {
+  Line &line = claim(pin, IS_INPUT, debounce);
+  pinMode(pin, pullUp ? INPUT_PULLUP : INPUT);
+  Bank &bank = bankFor(line.port);
+  uint8_t index = 0;
+  while (line.bit >> index > 1) index++;
+  bank.inputs |= line.bit;
+  line.due = now;
+  if (debounce) {
+    Line **place = bank.lines;
+    while (*place) place++;
+    *place = &line;
+    bank.debounced |= line.bit;
+  }
+  delayMicroseconds(200);  // a pull-up charges a long cable
+  bank.levels |= readBank(line.port, line.bit) & line.bit;
+  tell(PLACED + pin, bank.number << 3 | index);
+  tell(bank.number, bank.reported = bank.levels);
+}
+
+static void addOutput(uint8_t pin, bool activeLow, bool safeOn, uint32_t cap) {
+  Line &line = claim(pin, IS_OUTPUT, cap);
+  line.activeLow = activeLow;
+  line.safeOn = safeOn;
+  set(line, safeOn);
+  pinMode(pin, OUTPUT);
+  set(line, safeOn);  // some cores forget a level that was written to an input
+}
+
+// The outputs stay driven, at their safe levels.
+static void forgetLines() {
+  for (Line &line : lines)
+    if (line.role == IS_OUTPUT) set(line, line.safeOn);
+  memset(lines, 0, sizeof lines);
+  memset(banks, 0, sizeof banks);
+  banksEnd = banks;
+  soonest = started = nullptr;
+  queued = sent = dropped = 0;
+}

@@ -1,0 +1,53 @@
+"""The messages of our firmware, each a Firmata sysex with a CRC. docs/firmware.md has the table."""
+
+from binascii import crc_hqx
+from struct import Struct
+
+from .firmata import END, SYSEX
+
+NAME, PROTOCOL, BAUD = "OperantRig", 1, 500_000
+
+START, POLL, STOP, ADD_INPUT, ADD_OUTPUT, WRITE, PULSE, ARM, DISARM = range(1, 10)
+STARTED, STATUS, STOPPED, EVENT = range(1, 5)
+ARMED, DISARMED, FIRED, CAPPED, OVERFLOWED = range(0x20, 0x25)
+PLACED = 0x80
+
+_level, _limit, _train = Struct("<HBB"), Struct("<HBBI"), Struct("<HBBIII")
+TO_BOARD = {
+    START: Struct("<I"),
+    POLL: Struct("<HBBB"),
+    STOP: Struct(""),
+    ADD_INPUT: _limit,
+    ADD_OUTPUT: _limit,
+    WRITE: _level,
+    PULSE: _train,
+    ARM: _train,
+    DISARM: _level,
+}
+FROM_BOARD = {
+    STARTED: Struct("<IBBB"),
+    STATUS: Struct("<HHIB"),
+    STOPPED: Struct("<B"),
+    EVENT: Struct("<HBBI"),
+}
+
+
+def encode(kind: int, *fields: int, layouts: dict[int, Struct] = TO_BOARD) -> bytes:
+    body = layouts[kind].pack(*fields)
+    body += crc_hqx(body, 0xFF00 | kind).to_bytes(2)
+    bits = int.from_bytes(body, "little")
+    return bytes([SYSEX, kind, *[bits >> at & 0x7F for at in range(0, len(body) * 8, 7)], END])
+
+
+def decode(message: bytes) -> tuple[int, ...] | None:
+    """A sound frame's fields. Its kind is `message[1]`."""
+    layout = FROM_BOARD.get(message[1])
+    if not layout or len(message) != 3 + ((layout.size + 2) * 8 + 6) // 7:
+        return None
+    bits = 0
+    for byte in message[-2:1:-1]:
+        bits = bits << 7 | byte
+    body = bits.to_bytes(layout.size + 3, "little")
+    if body[-1] or crc_hqx(body[:-1], 0xFF00 | message[1]):
+        return None
+    return layout.unpack_from(body)

@@ -1,0 +1,249 @@
+"""A board with our firmware, which stamps, debounces, times pulses and runs reflexes.
+
+Commands and events are numbered, and each side takes only the next, so each counts exactly once
+and in order. A ping's answer says how far the board had got in both; whatever should have arrived
+by then and has not is sent again. So no time-out decides what was lost.
+"""
+
+from collections import deque
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import islice
+
+from rig.clock import now
+from rig.errors import BadInput
+from rig.hardware.driver import Line, ReflexNews, Train
+
+from . import firmata, frames, pins
+from .board_clock import BoardClock
+from .frames import encode
+from .link import Link, Lost, Stopped
+from .port import Port
+
+ROUND = 45_000
+SILENT_ROUNDS = 12  # counted and not timed, so that a stall of the host loses no board
+PING_GAP = 5_000  # closer answers would crowd the events off the line
+LONGEST = 30 * 60 * 10**6  # the board compares times in 31 bits
+NEWS: dict[int, ReflexNews] = {
+    frames.ARMED: "armed",
+    frames.DISARMED: "disarmed",
+    frames.FIRED: "fired",
+}
+WHY_STOPPED = (
+    "was told to stop",
+    "heard no heartbeat for 250 ms, and turned its outputs off",
+    "could not send damaged events again in time, and turned its outputs off",
+)
+STOP = encode(frames.STOP) * 3
+
+
+def emergency_off(port: Port) -> bool:
+    """Returns whether a board was in a session, and ended it."""
+    port.set_baud(frames.BAUD)
+    port.write(STOP)
+    answer = port.expect(bytes((firmata.SYSEX, frames.STOPPED)), 50_000)
+    port.set_baud(firmata.BAUD)
+    return bool(answer)
+
+
+class Own(Link):
+    def __init__(
+        self, place: str, port: Port, started: tuple[int, ...], lines: Collection[Line]
+    ) -> None:
+        super().__init__(place, port)
+        self.fingerprint, self._wiring = started, lines
+        self.firmware = f"{frames.NAME} {started[1]}"
+        self._unconfirmed: deque[bytes] = deque()
+        self._commands = self._events = 0  # how many were sent, and taken
+        self._pings: dict[int, tuple[int, int]] = {}  # by token: when, and after how many commands
+        self._token = self._beat = self._pinged = self._next_round = self._unanswered = 0
+        self._resent = self._asked_again = self._repairs = self._next_warning = self._stamp = 0
+        self._engine_beats = self._ready = self._settled = self._stopped = False
+        self._clock: BoardClock | None = None
+        self._banks: dict[int, dict[int, tuple[str, bool]]] = {}
+        self._seen: dict[int, int] = {}
+        port.set_baud(frames.BAUD)
+
+    def configure(self) -> None:
+        _, protocol, count, a0 = self.fingerprint
+        if protocol != frames.PROTOCOL:
+            raise BadInput(f"{self.place}: {self.firmware} is another version. Run `rig flash`.")
+        analog = {pin - a0: pin for pin in range(a0, count)}
+        self._lines = pins.number(self._wiring, range(2, count), analog)
+        self._pins = {line.address: pin for pin, line in self._lines.items()}
+        self._settle()
+        for pin, line in sorted(self._lines.items(), key=lambda item: item[1].direction == "input"):
+            if line.direction == "output":
+                flags, cap = line.active_low | line.safe_on << 1, line.max_open or 0
+                self._command(frames.ADD_OUTPUT, pin, flags, min(cap, LONGEST))
+            else:
+                debounce = min(line.debounce, LONGEST)
+                self._command(frames.ADD_INPUT, pin, pins.pulled_up(line), debounce)
+            if len(self._unconfirmed) == 4:  # no more than the board's inbox holds
+                self._settle()
+        self._settle(sum(line.direction == "input" for line in self._wiring))
+        self._ready = True
+
+    def _settle(self, inputs: int = 0) -> None:
+        """Reads until the board has obeyed every command, and so many inputs are known."""
+        self._settled = False
+        while not self._settled or len(self.levels) < inputs:
+            if now() - self._pinged > PING_GAP:
+                with self._lock:
+                    self._ping()
+            self.pump(0.005)
+
+    def write(self, address: str, on: bool) -> None:
+        self._command(frames.WRITE, self._pins[address], on)
+
+    def pulse(self, address: str, train: Train) -> None:
+        self._command(frames.PULSE, self._pins[address], 0, *self._timing(address, train))
+
+    def arm(self, trigger: str, on_onset: bool, output: str, train: Train) -> None:
+        pin = self._pins[trigger]
+        high = on_onset != self._lines[pin].active_low
+        self._command(frames.ARM, self._pins[output], pin | high << 7, *self._timing(output, train))
+
+    def disarm(self, output: str) -> None:
+        self._command(frames.DISARM, self._pins[output], 0)
+
+    def _timing(self, address: str, train: Train) -> tuple[int, int, int]:
+        width, gap, count = train.width, train.period - train.width, train.count
+        if count < 2 or gap <= 0:
+            width, gap, count = train.length, 0, 1
+        if max(width, gap) > LONGEST:
+            self._warnings.append(("long_pulse", f"A pulse or gap on {address} was cut to 30 min."))
+        return min(max(width, 0), LONGEST), min(gap, LONGEST), min(count, 2**32 - 1)
+
+    def heartbeat(self) -> None:
+        with self._lock:
+            self._engine_beats = True
+            self._beat += 1
+            if not self._over:
+                self._ping()
+
+    def _command(self, kind: int, *fields: int) -> None:
+        with self._lock:
+            if self._over:
+                return
+            frame = encode(kind, self._commands & 0xFFFF, *fields)
+            self.port.write(frame)
+            self._commands += 1
+            self._unconfirmed.append(frame)
+            if now() - self._pinged > PING_GAP:
+                self._ping()
+
+    def _ping(self, again: bool = False) -> None:
+        self._beat += not self._engine_beats  # until the engine runs, the reader stands in
+        self._token = (self._token + 1) & 0xFF
+        frame = encode(frames.POLL, self._events & 0xFFFF, self._token, self._beat & 0xFF, again)
+        self._pinged = now()
+        self._pings[self._token] = (self._pinged, self._commands)
+        if again:
+            self._asked_again = self._pinged
+            self._repairs += 1
+        self.port.write(frame)
+
+    def _take(self, message: bytes) -> None:
+        if not (fields := frames.decode(message)):
+            return
+        if message[1] == frames.STOPPED:
+            self._stopped = True
+            raise Stopped(WHY_STOPPED[fields[0]])
+        if self._over:
+            return
+        if message[1] == frames.EVENT:
+            if fields[0] == self._events & 0xFFFF:
+                self._events += 1
+                self._event(*fields[1:])
+            elif now() - self._pinged > PING_GAP:
+                with self._lock:
+                    self._ping()
+        elif message[1] == frames.STATUS:
+            self._status(*fields)
+
+    def _status(self, sent: int, obeyed: int, time: int, token: int) -> None:
+        received = now()
+        with self._lock:
+            if self._over or token not in self._pings:
+                return
+            asked, commands = self._pings.pop(token)
+            behind = (self._commands - obeyed) & 0xFFFF
+            progress = len(self._unconfirmed) > behind
+            while len(self._unconfirmed) > behind:
+                self._unconfirmed.popleft()
+            missed = self._commands - behind < commands
+            if progress or not missed:
+                self._unanswered = 0
+            resend = missed and asked > self._resent
+            if resend:
+                self.port.write(b"".join(islice(self._unconfirmed, 4)))
+                self._resent = now() - 1
+                self._repairs += 1
+            gap = 0 < (sent - self._events) & 0xFFFF < 0x8000
+            again = gap and asked >= self._asked_again
+            if resend or again:
+                self._ping(again)
+            self._settled = not behind
+        if self._clock:
+            self._clock.observe(time, asked, received)
+        else:
+            self._clock = BoardClock(time, asked, received)
+        self._answer(asked, received)
+
+    def _event(self, what: int, value: int, time: int) -> None:
+        if what >= frames.PLACED:
+            line = self._lines[what - frames.PLACED]
+            bank = self._banks.setdefault(value >> 3, {})
+            bank[1 << (value & 7)] = (line.address, line.active_low)
+        elif what < frames.ARMED:
+            changed, self._seen[what] = value ^ self._seen.get(what, 0), value
+            for bit, (address, active_low) in self._banks[what].items():
+                if not self._ready:
+                    self.levels[address] = bool(value & bit) != active_low
+                elif changed & bit:
+                    self.listener.edge(address, bool(value & bit) != active_low, self._when(time))
+        elif what in NEWS:
+            self.listener.reflex(self._lines[value].address, NEWS[what], self._when(time))
+        elif what == frames.CAPPED:
+            text = f"{self._lines[value].place} reached its longest open time, and was closed."
+            self._warnings.append(("open_time", text))
+        elif what == frames.OVERFLOWED:
+            text = f"{self.place}: inputs changed faster than the link carries; at least {time} "
+            self._warnings.append(("overflow", text + "edges were lost. Look for a loose wire."))
+
+    def _when(self, time: int) -> int:
+        """Never before the last stamp, nor in the future."""
+        assert self._clock
+        self._stamp = max(self._stamp, min(self._clock.to_host(time), now()))
+        return self._stamp
+
+    def _tend(self) -> None:
+        time = now()
+        idle = 2 * ROUND if self._engine_beats else ROUND
+        if time - self._pinged > (PING_GAP if self._unconfirmed else idle):
+            with self._lock:
+                if not self._over:
+                    self._ping()
+        if time < self._next_round:
+            return
+        self._next_round = time + ROUND
+        self._unanswered += 1
+        if self._unanswered > SILENT_ROUNDS:
+            raise Lost("has gone silent, or was reset")
+        if self._repairs and self._ready and time > self._next_warning:
+            text = f"{self.place}: damaged messages were sent again {self._repairs} times."
+            self._warnings.append(("line_noise", text + " Check the USB cable."))
+            self._repairs, self._next_warning = 0, time + 60 * 10**6
+
+    def _make_safe(self) -> None:
+        if not self._stopped:
+            self.port.write(STOP)
+
+    def close(self) -> None:
+        self._end()
+        deadline = now() + 100_000
+        with suppress(Lost):  # the port keeps its speed until the board has heard
+            while not self._stopped and now() < deadline:
+                self.pump(0.005)
+        self.port.close()

@@ -1,0 +1,150 @@
+"""The driver and our firmware together, in real time."""
+
+import os
+import shutil
+from statistics import median
+
+import pytest
+
+from rig.clock import now
+from rig.errors import BadInput
+from rig.hardware.driver import Train
+from rig_drivers.arduino import build, flash
+from tests.drivers.arduino.bench import BEAM, LEVER, LIGHT, VALVE, Heard, connected, line, until
+from tests.emulator import OUR_FIRMWARE, Emulator
+
+needs_compiler = pytest.mark.skipif(
+    not shutil.which("arduino-builder"), reason="no arduino-builder"
+)
+
+
+@pytest.fixture
+def uno():
+    with Emulator(OUR_FIRMWARE) as board:
+        yield board
+
+
+def exercise(uno):
+    valve = line(VALVE, "output", active_low=True, max_open=30_000)
+    with connected(uno.port, [line(BEAM, "input", active_low=True), valve]) as (board, heard):
+        assert board.debounces and board.times_pulses and board.runs_reflexes
+        assert board.describe()["firmware"] == "OperantRig 1"
+        board.pulse("8", Train(5000, 2, 8000))
+        uno.wait_for_pulses(VALVE, 2, level=False)
+        board.arm("4", True, "8", Train(3000))
+        until(lambda: heard.reflexes)
+        uno.set(BEAM, False)
+        uno.wait_for_pulses(VALVE, 3, level=False)
+        board.disarm("8")
+        board.write("8", True)
+        until(lambda: heard.faults)
+    widths = [width for _, width in uno.wait_for_pulses(VALVE, 4, level=False)]
+    assert widths == pytest.approx([5000, 5000, 3000, 30_000], abs=250)
+    assert [news for _, news, _ in heard.reflexes] == ["armed", "fired", "disarmed"]
+    assert heard.edges == [("4", True)]
+    assert heard.faults[0][0] == "open_time" and "box1.pin8" in heard.faults[0][1]
+
+
+def test_the_board_pulses_reacts_and_caps_an_active_low_valve(uno):
+    exercise(uno)
+
+
+@needs_compiler
+def test_the_code_for_other_boards_does_the_same(tmp_path):
+    image = tmp_path / "portable.hex"
+    image.write_bytes(build.build("arduino:avr:uno", "-DPORTABLE"))
+    with Emulator(image) as uno:
+        exercise(uno)
+    assert build.build("arduino:avr:leonardo")
+
+
+@needs_compiler
+@pytest.mark.parametrize(("name", "board"), build.TARGETS.items())
+def test_each_packaged_image_is_built_from_the_sketch(name, board):
+    packaged = (flash.FIRMWARE / name).read_bytes()
+    assert build.build(board) == packaged, "run python -m rig_drivers.arduino.build"
+
+
+def test_a_board_without_heartbeats_drops_its_outputs_and_can_be_had_back(uno):
+    with connected(uno.port) as (board, heard):
+        board.write("9", True)
+        uno.wait_for(LIGHT, True)
+        board.heartbeat()
+        until(lambda: heard.losses)
+        assert "no heartbeat" in heard.losses[0]
+        uno.wait_for(LIGHT, False)
+        board.connect(Heard())
+        board.write("9", True)
+        uno.wait_for(LIGHT, True)
+
+
+def test_stamps_follow_a_drifting_clock_through_its_wrap():
+    with Emulator(OUR_FIRMWARE, drift=0.005) as uno, connected(uno.port) as (_, heard):
+        times = [now() + 200_000 + 50_000 * n for n in range(70)]
+        uno.play((time, LEVER, n % 2 == 0) for n, time in enumerate(times))
+        until(lambda: len(heard.edges) == 70)
+    errors = [stamp - time for stamp, time in zip(heard.stamps, times, strict=True)]
+    assert heard.stamps == sorted(heard.stamps)
+    assert abs(median(errors[-20:])) < 8000  # unmapped, the drift alone would be 16,000
+
+
+def test_overflow_is_reported_and_the_level_ends_right(uno):
+    with connected(uno.port) as (_, heard):
+        start = now() + 100_000
+        uno.play((start + 60 * n, LEVER, n % 2 == 0) for n in range(1001))
+        until(lambda: now() > start + 100_000 and heard.faults and heard.edges[-1][1])
+        assert heard.faults[0][0] == "overflow" and heard.losses == []
+    assert [level for _, level in heard.edges] == [n % 2 == 0 for n in range(len(heard.edges))]
+
+
+def test_a_burst_of_commands_is_obeyed_in_order(uno):
+    with connected(uno.port) as (board, heard):
+        for count in range(600):
+            board.write("9", count % 2 == 0)
+        assert len(uno.wait_for_pulses(LIGHT, 300)) == 300 and heard.losses == []
+
+
+def test_a_twin_on_the_same_port_is_refused(uno):
+    with Emulator(OUR_FIRMWARE) as twin, connected(uno.port) as (board, heard):
+        board.close()
+        os.replace(twin.port, uno.port)  # noqa: PTH105
+        with pytest.raises(BadInput, match="not the one that this session began with"):
+            board.connect(heard)
+        assert twin.edges(VALVE) == []
+
+
+def test_two_boards_hear_only_their_own_inputs_and_commands(uno):
+    with (
+        Emulator(OUR_FIRMWARE) as other,
+        connected(uno.port) as (first, one),
+        connected(other.port) as (second, two),
+    ):
+        uno.set(LEVER, True)
+        other.set(BEAM, False)
+        first.write("8", True)
+        second.write("9", True)
+        until(lambda: one.edges and two.edges and uno.level(VALVE) and other.level(LIGHT))
+        assert (one.edges, two.edges) == ([("2", True)], [("4", True)])
+        assert len(uno.edges(LIGHT)) == len(other.edges(VALVE)) == 1
+
+
+def test_an_ordinary_firmata_client_reads_and_writes(uno, monkeypatch):
+    import pyfirmata2
+
+    monkeypatch.setattr(pyfirmata2.pyfirmata2, "BOARD_SETUP_WAIT_TIME", 0)
+    client, heard = pyfirmata2.Arduino(uno.port), []
+    try:
+        client.samplingOn()
+        lever = client.get_pin("d:2:u")
+        lever.register_callback(heard.append)
+        lever.enable_reporting()
+        until(lambda: heard[-1:] == [True])
+        uno.set(LEVER, False)
+        until(lambda: heard[-1:] == [False])
+        light = client.get_pin("d:9:o")
+        for level in (True, False):
+            light.write(level)
+            uno.wait_for(LIGHT, level)
+        assert uno.edges(VALVE) == []
+    finally:
+        client.exit()
