@@ -74,7 +74,8 @@ class Supervisor:
                     awake = clock  # we stood still too, so the beat proves nothing
                 looked = clock
                 running = [n for n, session in list(self.sessions.items()) if session.folder]
-                if dead or (running and clock - max(awake, self.child.vitals[BEAT]) > HANG):
+                beat = self.child.vitals[BEAT]  # 0 while a new process loads, driving nothing
+                if dead or (running and beat and clock - max(awake, beat) > HANG):
                     self._rescue(dead)
                 while stops and stops.pop():
                     for number in running:
