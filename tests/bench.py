@@ -109,3 +109,11 @@ def processes():
     """The supervisor and the real-time process of the one board that is running."""
     supervisor = psutil.Process(next(card["pid"] for card in cards() if "name" in card))
     return supervisor, next(p for p in supervisor.children() if "rig.live.realtime" in p.cmdline())
+
+
+def touch(board, pin, folder, before):
+    """Touches an input, after `before` other touches, and waits until the session has seen it."""
+    for edges, level in enumerate((True, False), 2 * before + 1):
+        board.set(pin, level)
+        until(lambda edges=edges: len(logged(folder, "input")) == edges)
+        time.sleep(0.015)  # past the debounce

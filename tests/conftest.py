@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import rig
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
@@ -22,10 +24,17 @@ def recordings():
 
 
 @pytest.fixture
-def cli(tmp_path, tmp_path_factory, monkeypatch):
+def runtime(tmp_path_factory, monkeypatch):
+    """Keeps a test's live sessions apart from all others, and ends any that it leaves."""
+    monkeypatch.setenv("RIG_RUNTIME_DIR", str(folder := tmp_path_factory.mktemp("run")))
+    yield folder
+    if any(folder.glob("host-*.json")):
+        rig.stop()
+
+
+@pytest.fixture
+def cli(tmp_path, runtime):
     """Runs the installed `rig` command in the test's folder, and checks its exit status."""
-    # Keeps one test's `rig stop` away from another's sessions.
-    monkeypatch.setenv("RIG_RUNTIME_DIR", str(tmp_path_factory.mktemp("run")))
 
     def run(*arguments, status=0, answers=""):
         done = subprocess.run(

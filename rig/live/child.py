@@ -16,6 +16,8 @@ from rig.errors import Fault
 from rig.live.channel import Message, result_of, spawn
 from rig.live.vitals import BEAT, BUSY, PID, share
 
+PATIENCE = 180  # seconds, enough to replay a very long log
+
 
 class Child:
     def __init__(self, vitals: Path, hear: Callable[[Message], None]) -> None:
@@ -36,11 +38,12 @@ class Child:
         with self._sending, suppress(OSError, ValueError):
             self._process.stdin.write(orjson.dumps({"id": number, "op": op, **more}) + b"\n")
             self._process.stdin.flush()
-        while True:
+        for _ in range(PATIENCE * 10):
             with suppress(TimeoutError):
                 return result_of(answer.result(timeout=0.1))
             if self.gone.is_set():
-                raise Fault("the real-time process stopped; try again")
+                break
+        raise Fault("the real-time process stopped answering; try again")
 
     def kill(self) -> None:
         """Returns once its ports are free."""

@@ -53,8 +53,9 @@ class Host:
         """Connects the box and builds its engine. No output moves."""
         session = _Session(LiveBox(number, self.loop, {}), plan)
         try:
-            self._connect(session, parse_rig(rig["document"], Path(rig["path"])))
-            boards = {board.board.name: board for board, _ in session.box.lines.values()}
+            wired = parse_rig(rig["document"], Path(rig["path"]))
+            self._connect(session, wired)
+            boards = {n: self.loop.boards[wired.identity(n)] for n in wired.box(plan["box"]).boards}
             if resume:
                 self._reopen(session, **resume)
                 source = find_protocol(resume.get("protocol") or plan["protocol"]["entry"])
@@ -81,11 +82,11 @@ class Host:
             raise
         self.sessions[number] = session
         gc.freeze()  # so that no full collection walks what has been imported
-        lines = session.box.lines.items()
+        lines = wired.box(plan["box"]).lines.items()
         return {
             "board_reflexes": plan.get("board_reflexes", []),
             "boards": {name: _describe(board) for name, board in boards.items()},
-            "active": [name for name, (b, line) in lines if b.link.levels.get(line.address)],
+            "levels": {n: boards[b].link.levels.get(line.address, False) for n, (b, line) in lines},
         }
 
     def start(self, number: int, folder: str, confirmed: bool) -> Status | None:

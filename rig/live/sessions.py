@@ -9,7 +9,7 @@ from typing import Any, Self
 from rig.clock import now
 from rig.errors import BadInput, Fault
 from rig.files.folder import writable
-from rig.hardware.calibration import STALE_DAYS
+from rig.hardware.checks import doubts
 from rig.hardware.locks import runtime_folder
 from rig.hardware.rig_file import BoxWiring, Rig, read_rig
 from rig.live.analyst import wait_for_report
@@ -212,13 +212,7 @@ def _counts(folder: Path, plan: Plan) -> bool:
 
 
 def _quick_check(box: BoxWiring, found: dict[str, Any]) -> list[str]:
-    warnings = [f"{name} is active already; is it stuck or blocked?" for name in found["active"]]
-    for name, device in box.devices.items():
-        if (
-            device.calibration
-            and (age := date.today() - device.calibration.date).days > STALE_DAYS
-        ):
-            warnings.append(f"{name} was calibrated {age.days} days ago; run `rig calibrate`")
+    warnings = doubts(box, found["levels"])
     for name, board in found["boards"].items():
         if (board["round_trip"] or 0) > SLOW_ROUND_TRIP:
             warnings.append(f"{name} takes {board['round_trip'] * 1e3:.0f} ms to answer")
