@@ -11,7 +11,7 @@ from rig.console.desk import Desk
 from rig.errors import BadInput, Fault
 
 CALLS = {
-    name: validate_call(getattr(module, name), config={"arbitrary_types_allowed": True})
+    name: validate_call(config={"arbitrary_types_allowed": True})(getattr(module, name))
     for module in (control, hardware, studies)
     for name in module.CALLS
 }

@@ -3,6 +3,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ from rig.live import sessions
 from rig.live.catalogue import describe
 from rig.record.session import load
 
-CALLS = ("overview", "defaults", "prepare", "prepare_resume", "start", "release", "command")
-CALLS += ("stop_all",)
+CALLS = ["overview", "defaults", "prepare", "prepare_resume", "start", "release", "command"]
+CALLS += ["stop_all"]
 _A_PROTOCOL = re.compile(rb"^(protocol:|class \w+\(.*\n(?s:.*)async def run\()", re.M)
 
 
@@ -157,12 +158,16 @@ def _entry(room: Room, protocol: str) -> str:
 
 
 def _interrupted(room: Room) -> list[dict[str, Any]]:
-    """A heartbeat file outlives only a session that did not end."""
+    """Today's and yesterday's. A heartbeat file outlives only a session that did not end."""
+    days = date.today(), date.today() - timedelta(1)
+    beats = {beat.parent for d in days for beat in room.data.glob(f"*/{d}_*/heartbeat.json")}
     running, found = {Path(s["session"]) for s in sessions.running()}, []
-    for folder in {path.parent for path in room.data.glob("*/*/heartbeat.json")} - running:
+    for folder in beats - running:
         with suppress(BadInput):  # its subject's page names what is wrong with it
             session = load(folder)
-            if not session.excluded and not session.end_reason:
+            if session.info.get("rig") == room.feed.rig and not (
+                session.excluded or session.end_reason
+            ):
                 keys = {key: session.info.get(key) for key in ("subject", "box", "start")}
                 found.append(keys | {"session": folder})
     return sorted(found, key=lambda session: session["start"], reverse=True)

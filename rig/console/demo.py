@@ -107,8 +107,9 @@ def playing(folder: Path) -> Iterator[None]:
     lab = open_lab(folder / "experiment.yaml")
 
     def start(subject: str) -> None:
+        # Reports are made when opened: one that came later would outlive the demo's folder.
         player: dict[str, Any] = {"animal": "default", "parameters": PLAYERS[subject]}
-        with sessions.prepare(**_arguments(lab, subject), **player) as ready:
+        with sessions.prepare(**_arguments(lab, subject), **player, analyse=False) as ready:
             ready.start()
 
     try:

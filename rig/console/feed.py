@@ -30,6 +30,8 @@ class Trace:
     about: dict[str, Any]
     status: Status
     marks: list[Mark] = field(default_factory=list)
+    levels: dict[str, bool] = field(default_factory=dict)
+    onsets: Counter[str] = field(default_factory=Counter)
     offset: int = 0
     paused: bool = False
     end: Event | None = None
@@ -48,10 +50,21 @@ class Trace:
                 continue  # torn by a crash; the analysis reports damage
         return len(data) < BYTES_A_STEP
 
+    def lamps(self) -> Status:
+        """From the log, which is up to a tenth of a second ahead of the status."""
+        lit = {
+            key: {name: self.levels.get(name, bool(on)) for name, on in self.status[key].items()}
+            for key in ("inputs", "outputs")
+        }
+        return lit | {"counts": {name: self.onsets[name] for name in self.status["counts"]}}
+
     def _take(self, event: Event) -> None:
         t, kind, name, value = event["t"], event["kind"], event["name"], event["value"]
+        if kind in ("input", "output"):
+            self.levels[name] = value == 1
         if kind == "input" and value == 1 and not self.paused and "initial" not in event:
             self.marks.append([t, "on", name])
+            self.onsets[name] += 1
         elif kind == "output" and value and "reward" in event and "retry" not in event:
             self.marks.append([t, "reward", name])
         elif kind == "trial":
@@ -112,15 +125,19 @@ class Feed:
         trace.about = trace.about or _about(trace.folder)
         hidden = trace.about["hidden_settings"]
         trace.status["settings"] = {k: v for k, v in status["settings"].items() if k not in hidden}
-        trace.read()
+        if trace.read():
+            trace.status |= trace.lamps()
 
     def _settle(self, trace: Trace) -> None:
-        if trace.status.get("report") or not trace.read():
-            return
-        dark = {key: dict.fromkeys(trace.status[key], False) for key in ("inputs", "outputs")}
-        trace.status = trace.status | dark | {"phase": "interrupted"}
-        if trace.end:
-            trace.status |= _outcome(trace, trace.end)
+        if "analysed" not in trace.status and trace.read():
+            trace.status = trace.status | _outcome(trace) | {"analysed": False}
+        path = trace.folder / "results.json"  # written after the report
+        if trace.end and trace.status.get("analysed") is False and path.is_file():
+            results = read_json(path)
+            if results.get("end_reason"):  # else they are from before it was resumed
+                keys = ("rewards", "manual_rewards", "volume")
+                totals = {key: results["measures"].get(key) or 0 for key in keys}
+                trace.status = trace.status | totals | {"analysed": True}
 
 
 class Viewer:
@@ -154,19 +171,15 @@ class Viewer:
         return news
 
 
-def _outcome(trace: Trace, end: Event) -> Status:
-    """The last status that was seen is a moment short of the end, so the record completes it."""
-    found: Status = {"phase": "ended", "reason": end["name"], "t": end["t"]}
-    found["time_left"] = trace.status["duration"] - end["value"]
-    path = trace.folder / "results.json"  # written after the report
-    results = read_json(path) if path.is_file() else {}
-    if results.get("end_reason"):  # else they are from before it was resumed
-        onsets = Counter(name for _, kind, name in trace.marks if kind == "on")
-        found["counts"] = {name: onsets[name] for name in trace.status["counts"]}
-        found["trials"] = sum(kind == "trial" for _, kind, _ in trace.marks)
-        totals = ("rewards", "manual_rewards", "volume")
-        found |= {key: results["measures"].get(key) or 0 for key in totals} | {"report": True}
-    return found
+def _outcome(trace: Trace) -> Status:
+    """The last status that was seen is a moment short of the end, so the log completes it."""
+    status, end = trace.status, trace.end
+    found = trace.lamps() | {k: dict.fromkeys(status[k], False) for k in ("inputs", "outputs")}
+    found["trials"] = sum(kind == "trial" for _, kind, _ in trace.marks)
+    if not end:
+        return found | {"phase": "interrupted"}
+    left = status["duration"] - end["value"]
+    return found | {"phase": "ended", "reason": end["name"], "t": end["t"], "time_left": left}
 
 
 def _about(folder: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from rig.hardware.calibration import Weighing, store_calibration
 from rig.hardware.rig_file import read_rig
 from rig.units import Volume
 
-CALLS = ("wiring", "attached", "connect", "levels", "drive", "calibrate")
+CALLS = ["wiring", "attached", "connect", "levels", "drive", "calibrate"]
 
 
 def wiring(desk: Desk, box: str) -> dict[str, Any]:

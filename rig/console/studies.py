@@ -8,12 +8,13 @@ from typing import Any
 from rig.console.desk import Desk, Room
 from rig.lab import amendments, day, dosing, history, training, weights
 from rig.lab.backup import Backup, back_up
+from rig.lab.experiment import read_experiment
 from rig.lab.index import scan
 from rig.live import analyst
 from rig.record.store import AMENDMENTS, EVENTS
 
-CALLS = ("today", "subjects", "subject", "weigh", "ration", "dose", "confirm_stage", "set_stage")
-CALLS += ("amend", "exclude", "backup")
+CALLS = ["today", "subjects", "subject", "weigh", "ration", "dose", "confirm_stage", "set_stage"]
+CALLS += ["amend", "exclude", "backup"]
 
 
 def today(desk: Desk) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def today(desk: Desk) -> dict[str, Any]:
 def subjects(desk: Desk) -> list[dict[str, Any]]:
     """The experiment's, then any other that has a folder of sessions."""
     room = desk.room
-    known = room.lab().experiment.subjects if room.experiment.exists() else {}
+    known = read_experiment(room.experiment).subjects if room.experiment.exists() else {}
     keys = {"subject", "group", "sex", "date_of_birth", "box"}
     listed = {name.casefold(): one.model_dump(include=keys) for name, one in known.items()}
     for row in scan(room.data)[0]:
@@ -67,7 +68,7 @@ def _outside_experiment(room: Room, subject: str) -> dict[str, Any]:
 def weigh(
     desk: Desk,
     subject: str,
-    grams: float,
+    grams: str,
     operator: str = "",
     on: str | None = None,
     baseline: bool = False,
@@ -81,14 +82,12 @@ def weigh(
     return None
 
 
-def ration(
-    desk: Desk, subject: str, grams: float, operator: str = "", on: str | None = None
-) -> None:
+def ration(desk: Desk, subject: str, grams: str, operator: str = "", on: str | None = None) -> None:
     weights.log_ration(desk.room.lab(), subject, grams, operator, on)
 
 
 def dose(desk: Desk, subject: str, operator: str, at: time | None = None) -> None:
-    given = at and datetime.combine(date.today(), at).astimezone()
+    given = datetime.combine(date.today(), at) if at else None
     dosing.record_dose(desk.room.lab(), subject, operator, given)
 
 
@@ -106,7 +105,7 @@ def amend(
     reason: str,
     operator: str,
     subject: str | None = None,
-    weight: float | None = None,
+    weight: str | None = None,
     condition: str | None = None,
     excluded: bool | None = None,
 ) -> None:

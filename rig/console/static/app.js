@@ -4,7 +4,7 @@ import { boxesPage } from "./boxes.js";
 import { ask, badge, fill, h, plural, toast } from "./dom.js";
 import { hardwarePage } from "./hardware.js";
 import { lab, refreshLab, running, sessions, unseenAlerts } from "./live.js";
-import { call, connect, events } from "./socket.js";
+import { call, connect, events, Refusal } from "./socket.js";
 import { subjectsPage } from "./subjects.js";
 import { todayPage } from "./today.js";
 
@@ -46,20 +46,24 @@ byId("stop-all").onclick = () => {
     "Stop all", () => call("stop_all"), "danger");
 };
 
-const refresh = () => refreshLab().catch(({ message }) => toast(message, "bad"));
-
+// Whatever a call refuses, and no form shows, is said here.
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  toast(event.reason.message, "bad");
+});
 events.addEventListener("online", ({ detail }) => {
   byId("offline").toggleAttribute("hidden", detail);
   document.body.classList.toggle("offline", !detail);
 });
-events.addEventListener("open", () => refresh().then(route));
+events.addEventListener("open", () => refreshLab().then(route));
 events.addEventListener("lab", () => (byId("lab").textContent = lab.name));
 events.addEventListener("news", summarise);
 events.addEventListener("phases", () => {
   clearTimeout(refreshing); // boxes often start and end together
-  refreshing = setTimeout(refresh, 200);
+  refreshing = setTimeout(refreshLab, 200);
 });
 addEventListener("hashchange", route);
 // The files may have been changed meanwhile, or the day may have turned.
-document.addEventListener("visibilitychange", () => document.hidden || refresh());
+document.addEventListener("visibilitychange", () => document.hidden || refreshLab());
 connect();

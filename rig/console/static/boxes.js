@@ -1,6 +1,6 @@
 // The page of tiles: one for each box of the rig file, then any other session on this computer.
 
-import { arrange, badge, button, fill, h, heading, warning } from "./dom.js";
+import { arrange, badge, button, fill, h, heading, input, warning } from "./dom.js";
 import { inBox, isFree, lab, running, sessions } from "./live.js";
 import { call } from "./socket.js";
 import { interruptedNotices, startBoxes } from "./start.js";
@@ -18,6 +18,9 @@ function idleTile({ name, boards, simulated }) {
 export function boxesPage(main, on) {
   const [top, grid, idles] = [h("div"), h(".tiles"), new Map()];
   let tiles = new Map(), turn = 0, timer;
+  const toggle = input("compact", { type: "checkbox", checked: document.body.classList.contains("compact") });
+  const compact = h("label.choice", {}, toggle, "Compact");
+  toggle.onchange = () => document.body.classList.toggle("compact", toggle.checked);
   fill(main, top, grid);
 
   const idle = (box) => idles.get(box.name) ?? idles.set(box.name, idleTile(box)).get(box.name);
@@ -31,7 +34,7 @@ export function boxesPage(main, on) {
     };
     fill(top,
       heading("Boxes", `${lab.boxes.length - free.length} of ${lab.boxes.length} in use`,
-        all("Pause all", "pause", "running"), all("Resume all", "resume", "paused"),
+        lab.boxes.length > 4 && compact, all("Pause all", "pause", "running"), all("Resume all", "resume", "paused"),
         free.length > 1 && button("Start several…", () => startBoxes(free), "primary.solid")),
       lab.problems.map((text) => warning(text, "bad")), interruptedNotices());
     tiles = new Map([...sessions.values()].map((session) => {
@@ -45,7 +48,7 @@ export function boxesPage(main, on) {
   // Plots take turns, so that drawing never holds up the lamps.
   function drawNext() {
     const all = [...tiles.values()], tile = all[turn++ % all.length];
-    if (tile?.session.stale && !document.hidden) tile.draw();
+    if (tile?.session.stale && !document.hidden && !toggle.checked) tile.draw();
     timer = setTimeout(drawNext, REDRAW / Math.min(4, all.length || 1));
   }
 

@@ -57,10 +57,9 @@ export function button(label, action, classes = "", attributes = {}) {
     node.disabled = true;
     try {
       await action();
-    } catch (error) {
-      toast(error.message, "bad");
+    } finally {
+      node.disabled = false;
     }
-    node.disabled = false;
   };
   return node;
 }
@@ -77,7 +76,8 @@ export function countdown(wait) {
   return node;
 }
 
-export const warning = (text, kind = "") => h(`p.warning.${kind}`, {}, text);
+export const warning = (text, kind = "") =>
+  h(`p.warning.${kind}`, {}, text.replace(/run `rig calibrate[^`]*`/, "calibrate it on the Hardware page"));
 export const empty = (title, ...text) => h(".empty", {}, h("h2", {}, title), h("p", {}, text));
 export const card = (title, ...body) => h("section.card", {}, title && h("h2", {}, title), body);
 export const heading = (title, detail, ...tools) =>
@@ -94,6 +94,8 @@ export const table = (headers, rows) =>
 
 export const input = (name, attributes = {}) =>
   h("input", { name, autocomplete: "off", ...attributes });
+// Not type="number", which drops a decimal comma unseen and changes under a mouse wheel.
+export const number = (name, attributes) => input(name, { inputmode: "decimal", ...attributes });
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 
 // Options are values, or [value, label] pairs.

@@ -1,11 +1,10 @@
 // The entries that a person makes in the lab's records. Each gives undefined if it was cancelled.
 
-import { ask, field, h, input, operatorField, select, warning } from "./dom.js";
+import { ask, field, h, input, number, operatorField, select, warning } from "./dom.js";
 import { call } from "./socket.js";
 
 const reasonField = () => field("Reason", input("reason", { required: true, maxlength: 500 }));
-export const grams = (name, attributes) => input(name, { type: "number", step: "any", min: 0, ...attributes });
-export const isoDay = () => new Date(Date.now() - new Date().getTimezoneOffset() * 60e3).toISOString().slice(0, 10);
+const isoDay = () => new Date(Date.now() - new Date().getTimezoneOffset() * 60e3).toISOString().slice(0, 10);
 
 export async function weigh(values) {
   const doubt = await call("weigh", values);
@@ -14,7 +13,7 @@ export async function weigh(values) {
 }
 
 export const logDay = (subject) => ask(`Weight and ration of ${subject}`, [
-  h(".fields", {}, field("Weight (g)", grams("weight")), field("Ration (g)", grams("ration")),
+  h(".fields", {}, field("Weight (g)", number("weight")), field("Ration (g)", number("ration")),
     field("Day", input("on", { type: "date", value: isoDay(), max: isoDay(), required: true })), operatorField(false)),
   h("label.choice", {}, input("baseline", { type: "checkbox" }), "This weight is the new baseline")],
 "Log", async ({ weight, ration, baseline, ...rest }) => {
@@ -41,7 +40,7 @@ export const exclude = (subject, excluded) => ask(`${excluded ? "Exclude" : "Inc
 
 export const amend = (session, conditions) => ask(`Amend the session of ${session.start.slice(0, 16).replace("T", " ")}`, [
   h("p.muted", {}, "Fill in only what was wrong. The record stays as it is, with the dated amendment beside it."),
-  h(".fields", {}, field("Subject", input("subject")), field("Weight (g)", grams("weight")),
+  h(".fields", {}, field("Subject", input("subject")), field("Weight (g)", number("weight")),
     conditions.length > 0 && field("Condition", select("condition", [["", "as recorded"], ...conditions]))),
   h("label.choice", {}, input("excluded", { type: "checkbox", checked: Boolean(session.excluded) }), "Exclude this session"),
   reasonField(), operatorField()],

@@ -1,12 +1,10 @@
 // One box's wiring, and, once it is connected, its live inputs, its outputs and its calibration.
 
-import { ask, badge, button, card, field, figure, fill, h, heading, input, table, toast, warning, words } from "./dom.js";
+import { ask, badge, button, card, field, figure, fill, h, heading, input, number, table, toast, warning, words } from "./dom.js";
 import { isFree, lab } from "./live.js";
 import { history } from "./plots.js";
 import { call } from "./socket.js";
 import { lamp } from "./tile.js";
-
-const number = (name, attributes) => input(name, { type: "number", step: "any", min: 0, required: true, ...attributes });
 
 async function calibrate(ticket, valve) {
   const title = `Calibrate ${words(valve)}`, grams = [];
@@ -15,7 +13,7 @@ async function calibrate(ticket, valve) {
   const began = await ask(title, [
     h("p", {}, "You will weigh a few batches of drops. Flush the tube first, until no air is left."),
     field("The reward that sessions give", input("reward", { required: true, placeholder: "such as 0.3 mL or 10 uL" })),
-    field("Density of the liquid (g/mL)", number("density", { value: 1 }))], "Begin", async (values) => {
+    field("Density of the liquid (g/mL)", number("density", { value: 1, required: true }))], "Begin", async (values) => {
     given = values;
     step = await look("look");
   });
@@ -27,7 +25,7 @@ async function calibrate(ticket, valve) {
       state.textContent = "Done. Weigh the cup.";
     }, "primary");
     const weighed = await ask(`${title}: batch ${grams.length + 1} of ${step.of}`,
-      [h(".row", {}, dispense, state), field("Weight of the liquid (g)", number("grams"))], "Next", async (values) => {
+      [h(".row", {}, dispense, state), field("Weight of the liquid (g)", number("grams", { required: true }))], "Next", async (values) => {
         step = await look("look", [...grams, values.grams]);
         grams.push(values.grams);
       });
@@ -78,7 +76,7 @@ function boxPanel(panel, box) {
   }
 
   function outputTools({ name, type, holds }) {
-    const flush = () => ask(`Flush ${words(name)}`, field("Seconds open", number("seconds", { value: 5 })), "Flush",
+    const flush = () => ask(`Flush ${words(name)}`, field("Seconds open", number("seconds", { value: 5, required: true })), "Flush",
       ({ seconds }) => void drive("flush", name, seconds).catch(({ message }) => toast(message, "bad")));
     const onchange = ({ target }) => drive(target.checked ? "on" : "off", name).catch(({ message }) => {
       target.checked = false;
@@ -106,7 +104,7 @@ function boxPanel(panel, box) {
     const boards = Object.entries(link?.boards ?? {}).map(([name, { description, round_trip: trip }]) =>
       h("p", {}, h("b", {}, `${name} `),
         trip ? `answers in ${figure(trip[0])} ms (worst ${figure(trip[1])} ms) ` : "",
-        h("span.muted", {}, Object.entries(description).map(([key, value]) => `${words(key)}: ${value}`).join(" · "))));
+        h("span.muted", {}, Object.entries(description).filter(([, value]) => value).map(([key, value]) => `${words(key)}: ${value}`).join(" · "))));
     fill(panel,
       card(null,
         h(".row", {}, h("h2", {}, box), link ? badge("connected", "good") : badge(isFree(box) ? "not connected" : "in a session"), h(".tools", {}, tools)),

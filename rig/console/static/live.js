@@ -35,7 +35,7 @@ events.addEventListener("open", () => sessions.clear());
 events.addEventListener("sessions", ({ detail }) => {
   let moved = false;
   for (const [folder, news] of Object.entries(detail)) {
-    moved ||= !news || "phase" in news.status || "report" in news.status;
+    moved ||= !news || "phase" in news.status || "analysed" in news.status;
     if (!news) {
       sessions.delete(folder);
       continue;

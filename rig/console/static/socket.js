@@ -4,6 +4,7 @@ const SILENCE = 5000; // ms without a word before the page says that it is out o
 const waiting = new Map();
 let socket, lastId = 0, silence;
 
+export class Refusal extends Error {}
 export const events = new EventTarget();
 export const announce = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 
@@ -28,10 +29,10 @@ export function connect() {
 }
 
 export async function call(name, values = {}) {
-  if (socket.readyState !== WebSocket.OPEN) throw new Error("The console is not answering.");
+  if (socket.readyState !== WebSocket.OPEN) throw new Refusal("The console is not answering.");
   const id = ++lastId;
   socket.send(JSON.stringify({ id, name, values }));
   const { result, error } = await new Promise((settle) => waiting.set(id, settle));
-  if (error) throw new Error(error);
+  if (error) throw new Refusal(error);
   return result;
 }

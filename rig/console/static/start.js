@@ -7,7 +7,7 @@ import { call } from "./socket.js";
 const lastUsed = new Map(); // by box: its protocol and settings, offered again for the next animal
 
 // Each start is {label, prepare}. Gives undefined if it was cancelled.
-async function confirmAndStart(title, starts, verb = "Start") {
+async function confirmAndStart(title, starts, verb = "Start", advice = "Put the animals in once the boxes are ready.") {
   const views = starts.map(({ label }) => h(".body", {}, h(".row", {}, h("b", {}, label), badge("connecting…"))));
   const prepared = Promise.all(starts.map(async (start, i) => {
     const { ticket, warnings = [], wait, error } = await start.prepare().catch(({ message }) => ({ error: message }));
@@ -17,7 +17,7 @@ async function confirmAndStart(title, starts, verb = "Start") {
       error && warning(error, "bad"), warnings.map((text) => warning(text)));
     return { ticket, chosen, label: start.label, doubtful: warnings.length || wait };
   })).then((all) => all.filter(({ ticket }) => ticket));
-  const hint = h("p.muted", {}, "Put the animals in once the boxes are ready.");
+  const hint = h("p.muted", {}, advice);
   const asked = ask(title, [views, hint], verb, async () => {
     await Promise.all((await prepared).filter(({ chosen }) => chosen.checked).map(({ ticket, label }) =>
       call("start", { ticket }).catch(({ message }) => toast(`${label}: ${message}`, "bad"))));
@@ -41,18 +41,16 @@ const startPlans = (plans) =>
     prepare: () => call("prepare", plan),
   })));
 
-export function resume(session) {
-  const { subject, box } = sessions.get(session)?.status ?? lab.interrupted.find((one) => one.session === session) ?? {};
-  const start = { label: `${subject} in ${box}`, prepare: () => call("prepare_resume", { session }) };
-  return confirmAndStart("Resume a session", [start], "Resume");
-}
+export const resume = (session, label) =>
+  confirmAndStart("Resume a session", [{ label, prepare: () => call("prepare_resume", { session }) }],
+    "Resume", "It goes on from where it stopped, with the gap in its log.");
 
 // Older ones stay on their subject's page.
 export const interruptedNotices = () =>
-  lab.interrupted.filter(({ session, start }) => !sessions.has(session) && Date.now() - new Date(start) < 86400e3)
+  lab.interrupted.filter(({ session }) => !sessions.has(session))
     .map(({ session, subject, box, start }) => h(".warning.row", {},
       `The session of ${subject} in ${box}, begun at ${start.slice(11, 16)}, was interrupted.`,
-      h(".tools", {}, button("Resume session", () => resume(session), "small.primary"))));
+      h(".tools", {}, button("Resume session", () => resume(session, `${subject} in ${box}`), "small.primary"))));
 
 const playerField = () =>
   select("player", [["virtual", "A virtual animal"], ["person", "I will, by clicking"]], "virtual", { "aria-label": "Who plays" });

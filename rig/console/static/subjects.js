@@ -2,7 +2,7 @@
 
 import { badge, button, card, empty, figure, fill, h, heading, plural, reportLink, select, subjectLink, table, warning, words } from "./dom.js";
 import { amend, confirmStage, exclude, logDay, setStage } from "./forms.js";
-import { lab, running } from "./live.js";
+import { running } from "./live.js";
 import { history } from "./plots.js";
 import { call } from "./socket.js";
 import { resume } from "./start.js";
@@ -34,7 +34,7 @@ function newestFirst(headers, rows, cells) {
 function learning(sessions, preferred) {
   const kept = sessions.filter(({ excluded }) => !excluded);
   const names = [...new Set(kept.flatMap(({ measures }) => Object.keys(measures ?? {})))];
-  if (!names.length) return card("Learning curve", h("p.muted", {}, "No finished session yet."));
+  if (!names.length) return card("Learning curve", h("p.muted", {}, "No finished session counts yet."));
   const plot = h("div");
   const draw = () => {
     const stages = new Map();
@@ -76,14 +76,13 @@ async function page(main, subject) {
   const then = (action) => async () => (await action()) && page(main, subject);
   const cells = (session) => {
     const live = running().some(({ folder }) => folder === session.path), measures = session.measures ?? {};
-    const broken = lab.interrupted.some((one) => one.session === session.path);
     return [
       session.start.slice(0, 16).replace("T", " "),
       [session.stage ?? session.protocol, h("small", {}, session.condition)],
       HEADLINES.filter((name) => measures[name] != null).map((name) => `${words(name)} ${figure(measures[name])}`).join(" · "),
       h(".row", {}, live ? badge("running", "good") : session.end_reason ? words(session.end_reason) : badge("interrupted", "bad"),
         session.excluded && h("span", { title: session.excluded }, badge("excluded", "warn")), session.simulated && badge("simulated")),
-      !live && h(".tools", {}, broken && button("Resume", () => resume(session.path), "small.primary"),
+      !live && h(".tools", {}, !session.end_reason && button("Resume", () => resume(session.path, subject), "small.primary"),
         reportLink(session.path, "button.small"), button("Amend…", then(() => amend(session, conditions ?? [])), "small"))];
   };
   const out = due?.state === "excluded";

@@ -68,10 +68,8 @@ export function sessionTile(session) {
 
   function buttons() {
     const next = status.here && button("Start next", () => startBoxes([status.box]), "primary");
-    if (status.phase === "interrupted") return [button("Resume session", () => resume(folder), "primary.solid"), next];
-    if (status.phase === "ended") {
-      return [status.report ? reportLink(folder, "button") : h("span.muted", {}, "Writing the report…"), next];
-    }
+    if (status.phase === "interrupted") return [button("Resume session", () => resume(folder, who), "primary.solid"), next];
+    if (status.phase === "ended") return [reportLink(folder, "button"), next];
     return [
       status.phase === "paused" ? button("Resume", () => command("resume"), "primary.solid") : button("Pause", () => command("pause")),
       status.dispensers.length > 0 && button("Reward", reward),
@@ -79,11 +77,12 @@ export function sessionTile(session) {
   }
 
   function update() {
-    if (shownPhase !== (shownPhase = `${status.phase} ${status.report}`)) {
+    if (shownPhase !== (shownPhase = status.phase)) {
       node.dataset.phase = status.phase;
       fill(phase, badge(status.phase === "gap" ? "rig fault" : status.phase, PHASES[status.phase]));
       fill(tools, buttons());
     }
+    node.toggleAttribute("data-analysed", Boolean(status.analysed));
     const fresh = unseenAlerts(session);
     if (shownAlerts !== (shownAlerts = JSON.stringify(fresh))) {
       const dismiss = () => {

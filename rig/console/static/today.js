@@ -1,7 +1,7 @@
 // Today's list: who runs what and where, with the weights, doses and confirmations on the way.
 
-import { arrange, ask, badge, button, card, countdown, empty, field, fill, h, heading, input, operatorField, plural, setText, subjectLink, table, toast, warning } from "./dom.js";
-import { confirmStage, grams, recordDose, weigh } from "./forms.js";
+import { arrange, ask, badge, button, card, countdown, empty, field, fill, h, heading, input, number, operatorField, plural, setText, subjectLink, table, toast, warning } from "./dom.js";
+import { confirmStage, recordDose, weigh } from "./forms.js";
 import { isFree, lab } from "./live.js";
 import { call } from "./socket.js";
 import { resume, startDue } from "./start.js";
@@ -20,7 +20,7 @@ export const backUp = () => ask("Copy finished sessions", [
 
 // Enter logs the number and goes to the next animal, for a person with one hand free.
 function entry(kind, subject, log) {
-  const node = grams(kind, { class: "short", "aria-label": `${kind} of ${subject}` });
+  const node = number(kind, { class: "short", "aria-label": `${kind} of ${subject}` });
   let shown = "", saving;
   function save() {
     if (!node.value || node.value === shown) return;
@@ -68,7 +68,7 @@ function subjectRow(subject, operator, reload) {
   }
 
   function action(broken, free) {
-    if (broken) return button("Resume", () => resume(broken), "small.primary");
+    if (broken) return button("Resume", () => resume(broken, subject), "small.primary");
     const start = async () => {
       await weight.saved();
       await startDue([subject]);

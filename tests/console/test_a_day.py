@@ -1,0 +1,117 @@
+from datetime import date, timedelta
+
+from playwright.sync_api import expect
+
+import rig
+from rig.lab.records import open_lab
+from rig.lab.weights import weights_of
+from tests.console.room import answer, dialog, press, tile, write_rig
+
+EXPERIMENT = f"""
+subjects:
+  - {{subject: M1, box: box1, baseline: 25 g, baseline_date: {date.today() - timedelta(1)}}}
+  - {{subject: M2, box: box2, baseline: 25 g, baseline_date: {date.today() - timedelta(1)}}}
+  - {{subject: M3, box: box1, first_stage: test}}
+weights: {{target: 90%, floor: 80%}}
+blind: true
+conditions:
+  secret:
+    {{drug: haloperidol, volume: 10 mL/kg, route: i.p., wait: 10 min, settings: {{iti: 77 s}}}}
+  saline: {{drug: saline, volume: 10 mL/kg, route: i.p., wait: 10 min}}
+stages:
+  - {{name: training, protocol: fr1, settings: {{duration: 1 s}}, advance: {{confirm: true}}}}
+  - {{name: test, protocol: fr5, orders: {{only: [secret, saline]}}}}
+"""
+
+
+def open_today(page, console, folder):
+    write_rig(folder)
+    (folder / "experiment.yaml").write_text(EXPERIMENT, encoding="utf-8")
+    page.goto(console().url + "#today")
+
+
+def row(page, subject):
+    return page.get_by_role("row").filter(has=page.get_by_role("link", name=subject))
+
+
+def test_weigh_start_together_move_on_amend_and_back_up(page, console, look, tmp_path):
+    open_today(page, console, tmp_path)
+    page.get_by_label("Your name").fill("Ada")
+    page.get_by_label("weight of M1").focus()
+    page.keyboard.type("23.5\n19\n")
+    expect(dialog(page)).to_contain_text("-24%")
+    answer(page, "Log 19 g")
+    expect(row(page, "M1")).to_contain_text("94.0%")
+    expect(row(page, "M2")).to_contain_text("76.0% too low")
+    page.get_by_label("ration of M1").fill("2.5")
+    look("today")
+
+    press(page, "Start the next 2…")
+    dialog(page).get_by_label("Who allows M2").fill("Dr Vet")
+    press(dialog(page), "Go on")
+    answer(page, "Start")
+    expect(page.locator(".heading")).to_contain_text("2 of 3 done")
+    (first,), (second,) = ((tmp_path / "data" / name).glob("2*/") for name in ("M1", "M2"))
+    assert rig.load(second).info["floor_override"] == "Dr Vet"
+    assert [rig.load(first).info[key] for key in ("weight", "operator")] == [23.5, "Ada"]
+    assert list(weights_of(open_lab(tmp_path / "experiment.yaml"), "M1").rations.values()) == [2.5]
+
+    press(row(page, "M1"), "Move on…")
+    answer(page, "Move on")
+    expect(row(page, "M1")).to_contain_text("test")
+    press(row(page, "M1"), "Again")
+    expect(dialog(page)).to_contain_text("cannot start")  # its dose is not recorded
+    answer(page, "Cancel")
+    press(page, "Back up…")
+    answer(page, "Copy", {"To this folder": "copy"})
+    expect(page.locator("#toasts")).to_contain_text("Verified 2 sessions")
+    assert len(list(tmp_path.glob("copy/*/*/events.jsonl"))) == 2
+
+    page.get_by_role("link", name="Subjects").click()
+    expect(page.locator(".heading")).to_contain_text("3 animals")
+    look("subjects")
+    page.get_by_role("link", name="M2").click()
+    expect(page.get_by_role("img", name="by Session")).to_be_visible()
+    expect(page.get_by_role("img", name="Weight (g) by Day")).to_be_visible()
+    press(page, "Amend…")
+    dialog(page).get_by_label("Exclude this session").check()
+    answer(page, "Amend", {"Weight": "23", "Reason": "the scale was not zeroed"})
+    expect(page.locator("main")).to_contain_text("excluded")
+    amended = rig.load(second)
+    assert (amended.info["weight"], amended.excluded) == (23, "the scale was not zeroed")
+    press(page, "Set stage…")
+    dialog(page).get_by_role("combobox").select_option("test")
+    answer(page, "Set stage", {"Reason": "ready"})
+    expect(page.locator(".heading")).to_contain_text("test")
+    look("subject")
+    press(page, "Exclude…")
+    answer(page, "Exclude", {"Reason": "ill"})
+    expect(page.locator(".heading")).to_contain_text("excluded")
+
+
+def test_a_dose_counts_down_and_its_condition_never_reaches_the_page(page, console, look, tmp_path):
+    frames = []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda f: frames.append(f)))
+    open_today(page, console, tmp_path)
+    page.get_by_label("weight of M3").fill("24")
+    page.keyboard.press("Enter")
+    expect(row(page, "M3")).to_contain_text("0.24 mL")
+    press(row(page, "M3"), "Record dose…")
+    answer(page, "Record as given", {"Your name": "Ada"})
+    expect(row(page, "M3")).to_contain_text("start in 9:")
+    look("countdown")
+    press(row(page, "M3"), "Start")
+    expect(dialog(page)).to_contain_text("start in")
+    answer(page, "Start")
+    page.get_by_role("link", name="Boxes").click()
+    press(tile(page, "box1"), "Settings")
+    expect(dialog(page).get_by_label("refractory")).to_be_visible()
+    answer(page, "Cancel")
+    tile(page, "box1").get_by_role("link", name="M3").click()
+    expect(page.locator("tbody").first).to_contain_text("hidden")
+
+    (folder,) = (tmp_path / "data" / "M3").glob("2*/")
+    assert rig.load(folder).info["condition"] == "secret"
+    heard = "".join(frames)
+    assert "refractory" in heard
+    assert not [word for word in ("secret", "haloperidol", "77 s") if word in heard]

@@ -1,0 +1,154 @@
+import re
+
+from playwright.sync_api import expect
+
+import rig
+from rig.live import sessions
+from tests.bench import processes, start
+from tests.console.room import MARKUP, answer, dialog, press, tile, write_rig
+
+LIT = re.compile(r"\bon\b")
+
+
+def test_a_person_plays_and_steers_a_session_that_replays(page, console, look, tmp_path):
+    write_rig(tmp_path)
+    page.goto(console().url)
+    for name, text in [("Today", "No experiment"), ("Subjects", "No subjects"), ("Boxes", "free")]:
+        page.get_by_role("link", name=name).first.click()
+        expect(page.locator("main")).to_contain_text(text)
+        look(f"empty-{name}")
+
+    box = tile(page, "box1")
+    press(box, "Start…")
+    page.get_by_label("Subject in box1").fill(MARKUP)
+    page.get_by_label("Protocol in box1").select_option("reversal")
+    page.get_by_label("Who plays").select_option("person")
+    press(dialog(page), "Prepare")
+    expect(dialog(page)).to_contain_text('reversal needs a poke "left_poke"')
+    press(dialog(page), "Cancel")
+    page.get_by_label("Protocol in box1").select_option("fr5")
+    press(dialog(page), "Settings")
+    dialog(page).get_by_label("schedule").fill("FR 1")
+    press(dialog(page), "Keep")
+    look("start")
+    press(dialog(page), "Prepare")
+    answer(page, "Start")
+
+    expect(box.get_by_role("link")).to_have_text(MARKUP)
+    expect(box.locator('[data-line="active_lever.extend"]')).to_have_class(LIT)
+    lever = box.locator('[data-line="active_lever"]')
+    lever.hover()
+    page.mouse.down()
+    expect(lever).to_have_class(LIT)
+    page.mouse.up()
+    expect(lever).not_to_have_class(LIT)
+    expect(box.locator("[data-count=rewards] b")).to_have_text("1")
+    expect(box.locator(".state")).to_have_text("iti")
+    expect(box.locator(".pips")).to_have_attribute("d", re.compile("^M"))
+
+    box.get_by_role("button", name="Reward").dblclick()
+    expect(box.locator("[data-count=manual] b")).to_have_text("1")
+    press(box, "Pause")
+    press(box, "Note")
+    answer(page, "Add note", {"Note": MARKUP})
+    press(box, "Resume")
+    press(box, "Settings")
+    dialog(page).get_by_label("iti").fill("5")
+    press(dialog(page), "Apply")
+    expect(dialog(page)).to_contain_text("needs a unit")
+    look("settings")
+    answer(page, "Apply", {"iti": "5 s"})
+    press(box, "Note")
+    expect(dialog(page)).to_contain_text(MARKUP)
+    answer(page, "Cancel")
+    press(box, "Stop")
+    answer(page, "Stop")
+
+    with page.context.expect_page() as opened:
+        box.get_by_role("link", name="Report").click()
+    expect(opened.value.locator("h1")).to_contain_text(MARKUP)
+    opened.value.close()
+    look("ended")
+    (folder,) = (tmp_path / "data").glob("*/*/")
+    done = [(e["name"], e["value"]) for e in rig.load(folder).log if e["kind"] == "operator"]
+    assert done == [
+        ("reward", "feeder"),
+        ("pause", None),
+        ("note", MARKUP),
+        ("resume", None),
+        ("set", {"iti": "5 s"}),
+        ("stop", None),
+    ]
+    rig.replay(folder)  # raises at the first difference
+
+    box.get_by_role("link", name=MARKUP).click()
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    expect(page.locator("tbody")).to_contain_text("rewards 1")
+    expect(page.locator("main img")).to_have_count(0)
+
+
+def test_sessions_outlive_a_killed_console_and_stop_all_ends_them(page, console, look, tmp_path):
+    write_rig(tmp_path, boxes=3)
+    first = console()
+    page.goto(first.url)
+    press(page, "Start several…")
+    for number in (1, 2):
+        page.get_by_label(f"Subject in box{number}").fill(f"M{number}")
+        page.get_by_label(f"Protocol in box{number}").select_option("fr1")
+    press(dialog(page), "Prepare")
+    expect(dialog(page).get_by_text("ready", exact=True)).to_have_count(2)
+    look("ready")
+    answer(page, "Start")
+    expect(page.locator("#summary")).to_have_text("2 running")
+
+    first.process.kill()
+    expect(page.locator("#offline")).to_be_visible()
+    look("offline")
+    page.goto(console().url)
+    expect(tile(page, "box2")).to_contain_text("M2")
+    press(page, "Pause all")
+    expect(page.locator("[data-phase=paused]")).to_have_count(2)
+    press(tile(page, "box1"), "Note")  # Stop all is within reach over a dialog too
+    page.locator("#stop-all").click()
+    press(dialog(page), "Stop all")
+    expect(page.locator("[data-phase=ended]")).to_have_count(2)
+    for folder in (tmp_path / "data").glob("*/*/"):
+        session = rig.load(folder)
+        assert (session.end_reason, session.gaps) == ("stopped", [])
+
+
+def test_an_interrupted_session_is_shown_and_resumed(page, console, look, tmp_path):
+    write_rig(tmp_path)
+    folder = start("fr1", tmp_path / "rig.yaml", "M1", box="box1")
+    page.goto(console().url)
+    expect(tile(page, "box1")).to_have_attribute("data-phase", "running")
+    processes()[1].kill()
+    expect(tile(page, "box1")).to_have_attribute("data-phase", "interrupted")
+    expect(page.locator("#summary")).to_have_text("Check box1")
+    look("interrupted")
+
+    page.goto(console().url)  # as after a power cut: this one never saw it run
+    press(page, "Resume session")
+    answer(page, "Resume")
+    expect(tile(page, "box1")).to_have_attribute("data-phase", "running")
+    expect(tile(page, "box1").get_by_role("alert")).to_contain_text("crash")
+    press(tile(page, "box1"), "Seen")
+    expect(page.locator("#summary")).to_have_text("1 running")
+    assert len(rig.load(folder).gaps) == 1
+
+
+def test_the_demo_shows_four_boxes_and_leaves_other_sessions_alone(page, console, look, tmp_path):
+    write_rig(tmp_path)
+    other = start("fr1", tmp_path / "rig.yaml", box="box1")
+    demo = console("--demo")
+    page.goto(demo.url)
+    expect(page.locator("[data-phase=running]")).to_have_count(4)
+    expect(tile(page, "box1").get_by_role("img")).to_have_accessible_name(re.compile("Responses"))
+    expect(tile(page, "box2").locator("circle").first).to_be_visible()
+    expect(tile(page, "maze").locator(".route")).to_have_count(1)
+    look("demo")
+    page.locator("#stop-all").click()
+    answer(page, "Stop all")
+    expect(page.locator("[data-phase=ended]")).to_have_count(4)
+    demo.close()
+    assert [status["session"] for status in sessions.running()] == [str(other)]
