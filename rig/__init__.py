@@ -27,6 +27,7 @@ _HOMES = {
     "simulate": "rig.live.simulation",
     "replay": "rig.live.replay",
     "fit": "rig.analysis.fitting",
+    "compare": "rig.analysis.comparison",
     "sweep": "rig.analysis.sweep",
     "recover": "rig.analysis.recovery",
     "run": "rig.live.sessions",

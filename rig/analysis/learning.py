@@ -9,7 +9,9 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from rig.analysis import page
+from rig.errors import BadInput
 from rig.files.table import Table, write_table
+from rig.models.design import in_order
 from rig.models.learning_curve import LearningCurve, learning_curve
 
 COLUMNS = ("session", "kind", "correct", "total")
@@ -64,7 +66,7 @@ def _session_numbers(table: Table, counts: pd.DataFrame) -> pd.Series:
     return numbers.astype(int)
 
 
-def numbered(rows: pd.DataFrame) -> pd.DataFrame:
+def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
     """Numbers each subject's sessions from 1. A recorded session's name begins with its date."""
     numbers = pd.to_numeric(rows.session, errors="coerce")
     order = pd.Series(pd.factorize(rows.session.astype(str), sort=True)[0], rows.index)
@@ -74,7 +76,12 @@ def numbered(rows: pd.DataFrame) -> pd.DataFrame:
 
 def fit_learning(counts: pd.DataFrame) -> Learning:
     """`counts` has `subject`, `COLUMNS` and perhaps `group`."""
-    counts = numbered(counts.assign(group=counts.get("group", "")).fillna({"group": ""}))
+    counts = counts.assign(group=counts.get("group", "")).fillna({"group": ""})
+    twice = counts.duplicated([*_ANIMAL, "session"]) & counts.session.astype(str).str.isdigit()
+    if twice.any():
+        row = counts[twice].iloc[0]
+        raise BadInput(f"{row.subject}, session {row.session}: is in the tables twice; keep one")
+    counts = _numbered(counts)
     curves = counts.groupby([*_ANIMAL, "session"], as_index=False)[["correct", "total"]].sum()
     sessions, correct, total = curves[["session", "correct", "total"]].to_numpy().T
     bands = np.full((len(curves), 3), np.nan)
@@ -96,8 +103,8 @@ def write_learning(fitted: Learning, out: Path) -> None:
     write_table(fitted.curves, out / "curves.csv")
 
 
-def learning_blocks(fitted: Learning) -> list[page.Block]:
-    """The report's section on learning over sessions."""
+def learning_blocks(fitted: Learning, groups: list[str] | None = None) -> list[page.Block]:
+    """The report's section on learning over sessions. `groups` gives the order of the colours."""
     learning, curves = fitted.learning, fitted.curves.dropna(subset="probability")
     verdict = learning.learning_session.astype(object).mask(
         learning.learning_session.isna(), "never"
@@ -110,7 +117,7 @@ def learning_blocks(fitted: Learning) -> list[page.Block]:
         names = ", ".join(map(str, too_few))
         blocks.append(page.warning(f"Under three sessions is too little for a curve: {names}."))
     if not curves.empty:
-        blocks.append(_curves_figure(curves, learning))
+        blocks.append(_curves_figure(curves, learning, groups or in_order(curves.group)))
     return [
         *blocks,
         "The learning session is the first from which the lower limit of the 90% band stays above "
@@ -119,15 +126,15 @@ def learning_blocks(fitted: Learning) -> list[page.Block]:
     ]
 
 
-def _curves_figure(curves: pd.DataFrame, learning: pd.DataFrame) -> page.Block:
-    kinds, groups = sorted(set(curves.kind)), sorted(set(curves.group))
+def _curves_figure(curves: pd.DataFrame, learning: pd.DataFrame, groups: list[str]) -> page.Block:
+    kinds = sorted(set(curves.kind))
     learned = learning.set_index(_ANIMAL).learning_session
     few = curves.subject.nunique() <= 3
     sheet, panels = kind_panels(kinds, "Session")
     for kind, panel in zip(kinds, panels, strict=False):
         legend = {}
         for (subject, group), rows in curves[curves.kind == kind].groupby(["subject", "group"]):
-            colour = page.PALETTE[groups.index(group) % len(page.PALETTE)]
+            colour = page.colour(groups.index(group))
             (legend[group],) = panel.plot(rows.session, rows.probability, c=colour, lw=1, alpha=0.7)
             if few:
                 panel.fill_between(rows.session, rows.lower, rows.upper, fc=colour, alpha=0.15)

@@ -66,6 +66,10 @@ def cell(value: Any) -> str:
     return f"{value:.1f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
 def figure(
     rows: int = 1, columns: int = 1, height: float = 3, **options: Any
 ) -> tuple[Figure, list[Any]]:

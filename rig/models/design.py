@@ -33,8 +33,12 @@ def compare_measure(
     between: str | None = None,
     within: str | None = None,
     controls: Collection[str] = (),
+    ranks: bool = False,
 ) -> Tested:
-    """Tests one column of a table that has `subject` and the factors. Repeats are averaged."""
+    """Tests one column of a table that has `subject` and the factors. Repeats are averaged.
+
+    With `ranks`, and no within factor, any number of groups is compared by rank tests.
+    """
     for column in filter(None, ("subject", measure, between, within)):
         if column not in rows:
             raise BadInput(f'there is no column "{column}"; {suggest(column, map(str, rows))}')
@@ -48,7 +52,7 @@ def compare_measure(
     notes: list[str] = []
     try:
         complete = _complete(means, between, within, notes)
-        findings = _tests(complete, between, within, notes)
+        findings = _tests(complete, between, within, ranks, notes)
     except Untestable as reason:
         findings = []
         notes.append(f"Not tested: {reason}.")
@@ -110,7 +114,7 @@ def _complete(
 
 
 def _tests(
-    means: pd.DataFrame, between: str | None, within: str | None, notes: list[str]
+    means: pd.DataFrame, between: str | None, within: str | None, ranks: bool, notes: list[str]
 ) -> list[Finding]:
     samples = {str(name): rows.to_numpy() for name, rows in means.groupby("group", sort=False)}
     names, groups, levels = list(samples), list(samples.values()), list(means.columns)
@@ -131,6 +135,8 @@ def _tests(
         if 2 / comb(len(means), len(groups[0])) >= 0.05:
             notes.append("With groups this small, a rank test cannot reach p < 0.05.")
         return [statistics.mann_whitney(averages[0], averages[1], group_pairs[0])]
+    elif group_pairs and ranks:
+        return statistics.rank_contrasts(averages, group_pairs)
     elif group_pairs:
         findings = [statistics.one_way_anova(averages, str(between))]
     else:

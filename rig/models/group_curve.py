@@ -82,11 +82,10 @@ def group_curve(
     )
 
 
-def probability_above(first: GroupCurve, second: GroupCurve) -> Floats:
-    """By session, the posterior probability that the first group does better than the second."""
-    others = np.sort(second.log_odds, axis=0).T
-    below = [np.searchsorted(b, a).mean() for a, b in zip(first.log_odds.T, others, strict=True)]
-    return np.array(below) / len(second.log_odds)
+def probability_above(first: Floats, second: Floats) -> Floats:
+    """By session, the probability that the first group does better, given each `log_odds`."""
+    pairs = zip(first.T, np.sort(second, axis=0).T, strict=True)
+    return np.array([np.searchsorted(b, a).mean() for a, b in pairs]) / len(second)
 
 
 def _waic(correct: Floats, total: Floats, offsets: Floats, curve: Floats) -> Floats:

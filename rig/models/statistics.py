@@ -6,6 +6,7 @@ A test that the data cannot support raises `Untestable`; none returns NaN.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -92,8 +93,13 @@ def condition_contrasts(groups: Sequence[ArrayLike], effects: Sequence[str]) -> 
 def group_contrasts(groups: Sequence[ArrayLike], effects: Sequence[str]) -> list[Finding]:
     """Every pair of groups, in the order of `itertools.combinations`, on the pooled error."""
     samples = _groups(groups)
-    pairs = [(a, b) for i, a in enumerate(samples) for b in samples[i + 1 :]]
-    return _family(pairs, effects, *_between_error(samples))
+    return _family(list(combinations(samples, 2)), effects, *_between_error(samples))
+
+
+def rank_contrasts(groups: Sequence[ArrayLike], effects: Sequence[str]) -> list[Finding]:
+    """As `group_contrasts`, by Mann-Whitney tests."""
+    pairs = zip(combinations(groups, 2), effects, strict=True)
+    return _adjusted([mann_whitney(*pair, e) for pair, e in pairs], "Mann-Whitney, Holm-Sidak")
 
 
 def holm_sidak(p: ArrayLike) -> Floats:
@@ -109,9 +115,13 @@ def holm_sidak(p: ArrayLike) -> Floats:
 def _family(
     pairs: list[tuple[Floats, Floats]], effects: Sequence[str], error: float, df: int
 ) -> list[Finding]:
-    tests = [_t("Holm-Sidak", e, *pair, error, df) for e, pair in zip(effects, pairs, strict=True)]
+    tests = [_t("t", e, *pair, error, df) for e, pair in zip(effects, pairs, strict=True)]
+    return _adjusted(tests, "Holm-Sidak")
+
+
+def _adjusted(tests: list[Finding], name: str) -> list[Finding]:
     adjusted = holm_sidak([test.p for test in tests])
-    return [replace(test, p=float(p)) for test, p in zip(tests, adjusted, strict=True)]
+    return [replace(test, test=name, p=float(p)) for test, p in zip(tests, adjusted, strict=True)]
 
 
 def _subjects(values: ArrayLike) -> Floats:

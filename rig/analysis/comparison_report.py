@@ -1,0 +1,245 @@
+"""The report of `rig compare`. Its methods paragraph is made from the tests that were run."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+
+from rig import __version__
+from rig.analysis import learning, page
+from rig.analysis.behaviour import RATIO
+from rig.analysis.cohort import PAPERS_MODEL
+from rig.analysis.cohort_results import EVERY_SESSION, CohortResults, shared_notes
+from rig.analysis.group_learning import group_learning_blocks
+from rig.analysis.page import Block
+from rig.analysis.session_report import METHODS
+from rig.models.design import Tested, listed
+from rig.models.statistics import Finding
+
+_UNBROKEN = "\N{NO-BREAK SPACE}"
+_UNITS = dict.fromkeys(
+    ("median_latency", "post_reward_pause", "collection_latency", "duration"), " (s)"
+) | {"volume": " (mL)"}
+_TESTS = {
+    "paired t": "Two levels of {within} were compared by paired t tests.",
+    "Mann-Whitney": "Two levels of {between} were compared by Mann-Whitney tests (the smaller U).",
+    "one-way ANOVA": "Levels of {between} were compared by one-way ANOVA.",
+    "repeated-measures ANOVA": "Levels of {within} were compared by repeated-measures ANOVA.",
+    "mixed ANOVA": "Mixed ANOVAs (type II sums of squares) had {between} as the between-subject "
+    "factor and {within} as the within-subject factor.",
+    "Greenhouse-Geisser": "Within-subject effects are also given with the Greenhouse-Geisser "
+    "correction for sphericity.",
+    "Holm-Sidak": "Pairwise comparisons were adjusted by the Holm-Sidak method within each "
+    "measure and factor, and those that follow an ANOVA used its pooled error.",
+}
+_LEARNING = (
+    "Each subject's learning curve came from a binomial state-space model fitted by "
+    "expectation-maximisation (Smith et al. 2004). Its learning session was the first from which "
+    "the lower 90% bound stayed above chance; a subject that never learned was ranked one past the "
+    "last session."
+)
+_GROUP_CURVES = (
+    "Group curves came from a hierarchical state-space model and a hierarchical GLM (Kapellusch et "
+    "al. 2018), sampled by sequential Monte Carlo and compared by pointwise WAIC."
+)
+_SELECTION = (
+    "Models were compared by random-effects selection (Rigoux et al. 2014), with -AIC/2, summed "
+    "over a subject's sessions, as its log evidence."
+)
+_RAW_VALUES = (
+    "The data barely fix the three q0 values apart from each other or from beta, so a difference "
+    "in one of them leans on the prior. They do fix magazine_bias, inactive_bias and active_decay."
+)
+
+
+def blocks(notes: list[str], cohorts: list[CohortResults]) -> Iterator[Block]:
+    yield from _warnings(notes)
+    for results in cohorts:
+        verdict, found = headlines(results)
+        yield page.heading(f"Results: {results.cohort.name}")
+        yield f"{results.design} {verdict}"
+        if rows := [(measure, "\n".join(effects)) for measure, effects in found.items()]:
+            yield page.table(pd.DataFrame(rows, columns=["measure", "effects"]))
+        yield page.heading("Measures")
+        yield from _section(results.measures, results)
+        if results.cohort.task in PAPERS_MODEL:
+            yield from _models(results)
+        if results.learning:
+            yield from learning.learning_blocks(results.learning.each, results.learning.groups)
+            yield from _section(results.learning.tested, results)
+            yield from group_learning_blocks(results.learning)
+        yield page.heading("Methods")
+        yield " ".join(_methods(results))
+
+
+def headlines(results: CohortResults) -> tuple[str, dict[str, list[str]]]:
+    """A sentence, and each measure's effects with p < 0.05, corrected for sphericity."""
+    found, tests = dict[str, list[str]](), 0
+    for one in results.all_tested():
+        main = {finding.effect: finding for finding in one.findings}  # corrected ones come later
+        if one.findings and one.findings[0].test == "mixed ANOVA":  # leave pairs of groups out
+            main = {name: main[name] for name in main if ": " in name or " - " not in name}
+        tests += len(main)
+        for effect, finding in main.items():
+            if finding.p < 0.05:
+                size = f" = {finding.difference:+.3g}" if finding.difference else ""
+                found.setdefault(one.measure, []).append(
+                    f"{effect}{size} (p {_p(finding.p, '= ')})"
+                )
+    verdict = f"Of {tests} main tests, {'these' if found else 'none'} gave p < 0.05."
+    return verdict if tests else "No test could be run.", found
+
+
+def _warnings(notes: list[str]) -> Iterator[Block]:
+    yield from map(page.warning, notes[:10])
+    if notes[10:]:
+        yield page.folded(f"{len(notes) - 10} more notes", map(page.warning, notes[10:]))
+
+
+def _models(results: CohortResults) -> Iterator[Block]:
+    cohort, selection, model = results.cohort, results.selection, PAPERS_MODEL[results.cohort.task]
+    yield page.heading("Model selection")
+    if selection.empty:
+        yield "Model selection needs two subjects or more whose sessions could be fitted."
+    else:
+        overall = selection[selection.sessions == EVERY_SESSION]
+        best = overall.loc[overall.protected_exceedance.idxmax()]
+        clear = best.protected_exceedance >= 0.95
+        yield f"{best.model} is the commonest model." if clear else "No model is clearly commonest."
+        wide = selection.pivot_table(
+            "protected_exceedance", ["sessions", "subjects"], "model", sort=False
+        )
+        yield page.table(wide.map("{:.3f}".format).reset_index())
+        yield "Each value is the protected exceedance probability that the model is the commonest."
+    if results.parameters:
+        yield page.heading(f"Parameters of {model}")
+        if cohort.task == RATIO:
+            yield page.warning(_RAW_VALUES)
+        if doubtful := [f"{name} {n}" for name, n in cohort.doubtful.items() if n]:
+            yield page.warning(
+                "Some estimates are on a limit, or barely fixed by their session. They are kept. "
+                f"Of {len(cohort.aic)} sessions: {listed(doubtful)}."
+            )
+        yield from _section(results.parameters, results)
+
+
+def _section(tested: list[Tested], results: CohortResults) -> Iterator[Block]:
+    yield from _warnings(shared_notes(tested))
+    if not (shown := [one for one in tested if one.means.count().any()]):
+        return
+    yield _figure(shown, results)
+    rows = [_row(one.measure, finding) for one in tested for finding in one.findings]
+    if overall := [row for row in rows if row["test"] != "Holm-Sidak"]:
+        yield page.table(pd.DataFrame(overall).dropna(axis=1, how="all"))
+    if pairwise := [row for row in rows if row["test"] == "Holm-Sidak"]:
+        table = page.table(pd.DataFrame(pairwise).drop(columns="test"))
+        yield page.folded("Pairwise comparisons (Holm-Sidak)", [table])
+    values = pd.concat({one.measure: one.means.stack() for one in shown}, names=["measure"])
+    cells = values.groupby(["measure", "group", "level"], sort=False).agg(["count", "mean", "std"])
+    names = {"count": "subjects", "std": "SD", "group": results.between, "level": results.within}
+    means = cells.reset_index().rename(columns=names)
+    yield page.folded("Means", [page.table(means.loc[:, (means != "").any()])])
+
+
+def _row(measure: str, finding: Finding) -> dict[str, Any]:
+    dfs = listed(f"{round(df, 2):g}" for df in (finding.df1, finding.df2) if df is not None)
+    symbol = f"F({dfs})" if finding.df2 else f"t({dfs})" if dfs else "U"
+    size, difference = finding.effect_size, finding.difference
+    interval = " [{:.3g}, {:.3g}]".format(*finding.interval) if finding.interval else ""
+    return {
+        "measure": measure,
+        "test": finding.test,
+        "effect": finding.effect,
+        "statistic": f"{symbol} = {round(finding.statistic, 2):g}".replace(" ", _UNBROKEN),
+        "p": _p(finding.p).replace(" ", _UNBROKEN),
+        "effect size": None if size is None else f"{'η²p' if finding.df2 else 'Δ'} = {size:.2f}",
+        "difference [95% CI]": None if difference is None else f"{difference:.3g}{interval}",
+    }
+
+
+def _p(p: float, equals: str = "") -> str:
+    return "< 0.0001" if p < 0.0001 else f"{equals}{p:.{3 if 0.049 < p < 0.051 else 2}g}"
+
+
+def _figure(tested: list[Tested], results: CohortResults) -> Block:
+    over_days = results.within == "session" and tested[0].means.shape[1] > 1
+    wide = over_days or tested[0].means.index.levshape[0] * tested[0].means.shape[1] > 6
+    columns = 2 if wide or len(tested) < 3 else 3
+    rows = -(-len(tested) // columns)
+    sheet, panels = page.figure(rows, columns, height=2.5 * rows + 0.3)
+    legend: dict[str, Any] = {}
+    for one, panel in zip(tested, panels, strict=False):
+        legend |= (_over_days if over_days else _side_by_side)(panel, one.means)
+        panel.set_ylabel(one.measure + _UNITS.get(one.measure, ""))
+        panel.yaxis.set_major_locator(MaxNLocator(4))
+    for spare in panels[len(tested) :]:
+        spare.set_visible(False)
+    if legend := {f" {name}": mark for name, mark in legend.items() if name}:
+        sheet.legend(legend.values(), legend, loc="upper center", ncols=6, frameon=False)
+        top = 1 - 0.3 * -(-len(legend) // 6) / sheet.get_figheight()
+        sheet.set_layout_engine("tight", rect=(0, 0, 1, top))
+    return page.image(sheet, "Each subject's values, with the mean and its standard error.")
+
+
+def _side_by_side(panel: Any, means: pd.DataFrame) -> dict[str, Any]:
+    levels, groups = list(means.columns), list(means.index.unique("group"))
+    place = pd.Series(range(len(groups)), groups) * (len(levels) + 0.6)
+    group = means.index.get_level_values("group")
+    jitter = np.random.default_rng(0).uniform(-0.12, 0.12, len(means))
+    x = (place[group].to_numpy() + jitter)[:, None] + np.arange(len(levels))
+    panel.add_collection(LineCollection(list(np.dstack([x, means])), color="0.8", lw=0.6, zorder=1))
+    marks = {
+        level: panel.scatter(x[:, i], means[level], 10, page.colour(i), alpha=0.8, lw=0)
+        for i, level in enumerate(levels)
+    }
+    by_group = means.groupby("group", sort=False)
+    at = (place.to_numpy()[:, None] + np.arange(len(levels))).ravel()
+    centre, error = (table.to_numpy().ravel() for table in (by_group.mean(), by_group.sem()))
+    panel.plot(at, centre, "k_", ms=12)
+    panel.vlines(at, centre - error, centre + error, "k")
+    panel.set_xlim(-0.7, at[-1] + 0.7)
+    if groups == [""]:
+        panel.set_xticks(at, levels)
+        return {}
+    panel.set_xticks(place + (len(levels) - 1) / 2, groups)
+    return marks
+
+
+def _over_days(panel: Any, means: pd.DataFrame) -> dict[str, Any]:
+    numbers, marks = pd.to_numeric(means.columns, errors="coerce"), {}
+    x = np.arange(means.shape[1]) if numbers.isna().any() else numbers.to_numpy()
+    for i, (group, rows) in enumerate(means.groupby("group", sort=False)):
+        lines = list(np.dstack(np.broadcast_arrays(x, rows)))
+        panel.add_collection(LineCollection(lines, color=page.colour(i), lw=0.5, alpha=0.3))
+        marks[str(group)] = panel.errorbar(x, rows.mean(), rows.sem().fillna(0), c=page.colour(i))
+    every = -(-len(x) // 8)
+    panel.set_xticks(x[::every], means.columns[::every])
+    panel.set_xlabel("Session")
+    return marks
+
+
+def _methods(results: CohortResults) -> Iterator[str]:
+    run = {finding.test for one in results.all_tested() for finding in one.findings}
+    yield f"Data were analysed with operant-rig {__version__}."
+    if results.parameters:
+        yield METHODS[results.cohort.task]
+    if len(results.selection):
+        yield _SELECTION
+    if run:
+        yield "The subject was the unit of analysis, and its repeated sessions were averaged."
+        for name, sentence in _TESTS.items():
+            if any(name in test for test in run):
+                yield sentence.format(between=results.between, within=results.within)
+        yield (
+            "Tests were two-sided, and were not adjusted for the number of measures. Effect sizes "
+            "are partial eta squared (η²p) for F, and otherwise the difference of means in SDs of "
+            "the control (Δ), which is named after the minus sign. Confidence intervals are not "
+            "adjusted."
+        )
+    if results.learning:
+        yield _LEARNING
+        if len(results.learning.curves):
+            yield _GROUP_CURVES
