@@ -35,7 +35,7 @@ from tests.cable import BenchBoard, Cable
 ROOT = Path(__file__).parents[1]
 OUR_FIRMWARE = ROOT / "drivers" / "arduino" / "firmware" / "uno.hex"
 STOCK_SHA256 = "6d57ea7cf30e26c9c2f3a01ee37907d2c951f8bc9c27f84dddad12fa9c8b8f36"
-SLICE, LONGEST_SLICE = 400, 4000
+SLICE, LONGEST_SLICE = 400, 8000
 MOST_LAG = 1_000_000  # starved for longer than this, the board's clock loses the time
 
 
@@ -93,6 +93,7 @@ class Emulator(BenchBoard):
     def set(self, pin, level):
         """Drives an input (None lets go of it), and returns when."""
         self.play([(time := now(), pin, level)])
+        self._call("reach", time)
         return time
 
     def play(self, changes):
@@ -146,7 +147,12 @@ class Bridge:
 
     def play(self, changes):
         for time, pin, level in changes:
-            self.at(time, self.chip.set, pin, level)
+            self.at((time - self.origin) * self.rate, self.chip.set, pin, level)
+
+    def reach(self, time):
+        due = (time - self.origin) * self.rate
+        while self.cable.end is not None and self.chip.time <= due:
+            self.step()
 
     def at(self, time, *action):
         heapq.heappush(self.changes, (time, next(self.order), *action))
@@ -159,6 +165,9 @@ class Bridge:
         self.chip.reset()
 
     def replug(self):
+        for _, _, action, *arguments in sorted(self.changes):
+            action(*arguments)
+        self.changes.clear()
         self.origin = now() - self.chip.time / self.rate
         self.cable.plug()
 
@@ -188,18 +197,18 @@ class Bridge:
         lag = now() - self.origin - chip.time / self.rate
         self.origin += max(0, lag - MOST_LAG)
         until = chip.time + min(lag, LONGEST_SLICE) * self.rate
-        while self.changes and (due := (self.changes[0][0] - self.origin) * self.rate) <= until:
+        while self.changes and self.changes[0][0] <= until:
+            due, _, action, *arguments = heapq.heappop(self.changes)
             chip.run_to(due)
-            _, _, action, *arguments = heapq.heappop(self.changes)
             action(*arguments)
         baud = chip.baud()
         chip.run_to(until)
         if data := chip.read():
             self.cable.write(self.across(data, baud))
         if data := self.cable.read():
-            # Bytes arrive no sooner than they were sent, unless waiting would trip the watchdog.
-            soon = self.origin + chip.time / self.rate + 100_000
-            self.at(min(now(), soon), chip.write, self.across(data, chip.baud()))
+            # Bytes arrive no sooner than they were sent, unless the chip has fallen far behind.
+            due = min((now() - self.origin) * self.rate, chip.time + LONGEST_SLICE)
+            self.at(due, chip.write, self.across(data, chip.baud()))
         self.report()
 
     def serve(self):

@@ -84,16 +84,26 @@ class FakeFirmata(BenchBoard):
                 continue
             if self._wake in ready:
                 os.read(self._wake, 64)
-            with self._changed:
-                data, self._rest = self._rest + self.cable.read(), b""
-                time = now()
-                for found in COMMAND.finditer(data):
-                    command = found[0]
-                    size = {0x9: 3, 0xD: 2}.get(command[0] >> 4, 1 if command[0] > 0xF5 else 3)
-                    if command[-1] == 0xF7 if command[0] == 0xF0 else len(command) == size:
-                        self._obey(command, time)
-                    elif found.end() == len(data):
-                        self._rest = command
+            self.take_commands()
+
+    def take_commands(self):
+        with self._changed:
+            data, self._rest = self._rest + self.cable.read(), b""
+            time = now()
+            for found in COMMAND.finditer(data):
+                command = found[0]
+                size = {0x9: 3, 0xD: 2}.get(command[0] >> 4, 1 if command[0] > 0xF5 else 3)
+                if command[-1] == 0xF7 if command[0] == 0xF0 else len(command) == size:
+                    self._obey(command, time)
+                elif found.end() == len(data):
+                    self._rest = command
+
+    def stop_thread(self):
+        """Leaves it to the caller to call `take_commands`, so that no thread blurs a timing."""
+        self._running = False
+        os.write(self._waker, b".")
+        self._thread.join()
+        self._running = True
 
     def _clear(self):
         self._modes, self._written, self._reported = {}, {}, {}

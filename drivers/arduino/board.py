@@ -112,10 +112,10 @@ class Arduino(Board):
                         return stock.Stock(self.place, port, message, lines)
                     report, again = message, min(again, now() + (RETRY if ours else 0))
             if now() >= again:
-                if not report and now() > began + BOOTLOADER:
-                    port.raise_dtr()  # some boards with native USB say nothing without it
+                # Some boards with native USB say nothing without DTR, and it resets the others.
+                reset = not report and now() > began + BOOTLOADER and port.raise_dtr()
                 port.write(greeting)
-                again = now() + RETRY
+                again = now() + (BOOTLOADER if reset else RETRY)
         raise BadInput(
             f"{self.place}: the device on {port.name} {port.broken or 'does not answer'}. "
             "Check that this is the board's port, then run `rig flash` to give it firmware."

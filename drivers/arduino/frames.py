@@ -15,7 +15,7 @@ PLACED = 0x80
 _level, _limit, _train = Struct("<HBB"), Struct("<HBBI"), Struct("<HBBIII")
 TO_BOARD = {
     START: Struct("<I"),
-    POLL: Struct("<HBBB"),
+    POLL: Struct("<HHBB"),
     STOP: Struct(""),
     ADD_INPUT: _limit,
     ADD_OUTPUT: _limit,

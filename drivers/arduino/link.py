@@ -53,6 +53,10 @@ class Link(ABC):
     def _make_safe(self) -> None:
         """The last command of a connection. The caller holds the lock."""
 
+    def _hurried(self) -> bool:
+        """Whether something may have to be sent again soon."""
+        return False
+
     def start(self, name: str, listener: Listener) -> None:
         self.listener = listener
         threading.Thread(target=self._read, args=(name,), name=name, daemon=True).start()
@@ -67,7 +71,7 @@ class Link(ABC):
     def _read(self, name: str) -> None:
         try:
             while not self._over:
-                self.pump(0.05)
+                self.pump(0.005 if self._hurried() else 0.05)
                 while self._warnings:
                     self.listener.fault(*self._warnings.pop(0))
         except Exception as error:

@@ -1,8 +1,8 @@
 """A board with our firmware, which stamps, debounces, times pulses and runs reflexes.
 
-Commands and events are numbered, and each side takes only the next, so each counts exactly once
-and in order. A ping's answer says how far the board had got in both; whatever should have arrived
-by then and has not is sent again. So no time-out decides what was lost.
+Commands and events are numbered and taken in that order, so each counts exactly once. A ping's
+answer says how far the board had got in both; whatever should have arrived by then and has not
+is sent again. So no time-out decides what was lost.
 """
 
 from collections import deque
@@ -20,8 +20,8 @@ from .frames import encode
 from .link import Link, Lost, Stopped
 from .port import Port
 
-ROUND = 45_000
-SILENT_ROUNDS = 12  # counted and not timed, so that a stall of the host loses no board
+ROUND = 50_000
+SILENT_ROUNDS = 11  # counted and not timed, so that a stall of the host loses no board
 PING_GAP = 5_000  # closer answers would crowd the events off the line
 LONGEST = 30 * 60 * 10**6  # the board compares times in 31 bits
 NEWS: dict[int, ReflexNews] = {
@@ -32,7 +32,6 @@ NEWS: dict[int, ReflexNews] = {
 WHY_STOPPED = (
     "was told to stop",
     "heard no heartbeat for 250 ms, and turned its outputs off",
-    "could not send damaged events again in time, and turned its outputs off",
 )
 STOP = encode(frames.STOP) * 3
 
@@ -55,10 +54,12 @@ class Own(Link):
         self.firmware = f"{frames.NAME} {started[1]}"
         self._unconfirmed: deque[bytes] = deque()
         self._commands = self._events = 0  # how many were sent, and taken
+        self._known = 0  # how many events the board is known to have sent
+        self._early: dict[int, tuple[int, ...]] = {}  # events that wait for a damaged one
         self._pings: dict[int, tuple[int, int]] = {}  # by token: when, and after how many commands
         self._token = self._beat = self._pinged = self._next_round = self._unanswered = 0
-        self._resent = self._asked_again = self._repairs = self._next_warning = self._stamp = 0
-        self._engine_beats = self._ready = self._settled = self._stopped = False
+        self._resent = self._stuck = self._next_warning = self._stamp = 0
+        self._noisy = self._engine_beats = self._ready = self._settled = self._stopped = False
         self._clock: BoardClock | None = None
         self._banks: dict[int, dict[int, tuple[str, bool]]] = {}
         self._seen: dict[int, int] = {}
@@ -133,15 +134,15 @@ class Own(Link):
             if now() - self._pinged > PING_GAP:
                 self._ping()
 
-    def _ping(self, again: bool = False) -> None:
+    def _ping(self) -> None:
         self._beat += not self._engine_beats  # until the engine runs, the reader stands in
         self._token = (self._token + 1) & 0xFF
-        frame = encode(frames.POLL, self._events & 0xFFFF, self._token, self._beat & 0xFF, again)
+        first = self._events
+        gaps = [n for n in range(min(self._known - first, 16)) if first + n not in self._early]
+        missing = sum(1 << n for n in gaps)
+        frame = encode(frames.POLL, first & 0xFFFF, missing, self._token, self._beat & 0xFF)
         self._pinged = now()
         self._pings[self._token] = (self._pinged, self._commands)
-        if again:
-            self._asked_again = self._pinged
-            self._repairs += 1
         self.port.write(frame)
 
     def _take(self, message: bytes) -> None:
@@ -153,12 +154,13 @@ class Own(Link):
         if self._over:
             return
         if message[1] == frames.EVENT:
-            if fields[0] == self._events & 0xFFFF:
+            if (ahead := (fields[0] - self._events) & 0xFFFF) < 0x8000:
+                self._early[self._events + ahead] = fields[1:]
+                self._known = max(self._known, self._events + ahead + 1)
+            while event := self._early.pop(self._events, None):
                 self._events += 1
-                self._event(*fields[1:])
-            elif now() - self._pinged > PING_GAP:
-                with self._lock:
-                    self._ping()
+                self._stuck = 0
+                self._event(*event)
         elif message[1] == frames.STATUS:
             self._status(*fields)
 
@@ -175,15 +177,11 @@ class Own(Link):
             missed = self._commands - behind < commands
             if progress or not missed:
                 self._unanswered = 0
-            resend = missed and asked > self._resent
-            if resend:
+            if missed and asked >= self._resent:
                 self.port.write(b"".join(islice(self._unconfirmed, 4)))
-                self._resent = now() - 1
-                self._repairs += 1
-            gap = 0 < (sent - self._events) & 0xFFFF < 0x8000
-            again = gap and asked >= self._asked_again
-            if resend or again:
-                self._ping(again)
+                self._resent, self._noisy = now(), True
+                self._ping()
+            self._known = self._events + ((sent - self._events) & 0xFFFF)
             self._settled = not behind
         if self._clock:
             self._clock.observe(time, asked, received)
@@ -218,10 +216,14 @@ class Own(Link):
         self._stamp = max(self._stamp, min(self._clock.to_host(time), now()))
         return self._stamp
 
+    def _hurried(self) -> bool:
+        return bool(self._unconfirmed) or self._known > self._events or self._unanswered > 1
+
     def _tend(self) -> None:
-        time = now()
+        time, gap = now(), self._known > self._events
+        self._noisy |= gap
         idle = 2 * ROUND if self._engine_beats else ROUND
-        if time - self._pinged > (PING_GAP if self._unconfirmed else idle):
+        if time - self._pinged > (PING_GAP if self._hurried() else idle):
             with self._lock:
                 if not self._over:
                     self._ping()
@@ -229,12 +231,15 @@ class Own(Link):
             return
         self._next_round = time + ROUND
         self._unanswered += 1
+        self._stuck += gap
         if self._unanswered > SILENT_ROUNDS:
             raise Lost("has gone silent, or was reset")
-        if self._repairs and self._ready and time > self._next_warning:
-            text = f"{self.place}: damaged messages were sent again {self._repairs} times."
-            self._warnings.append(("line_noise", text + " Check the USB cable."))
-            self._repairs, self._next_warning = 0, time + 60 * 10**6
+        if self._stuck > SILENT_ROUNDS + 2:
+            raise Lost("lost events to noise on its cable")
+        if self._noisy and self._ready and time > self._next_warning:
+            text = f"{self.place}: damaged messages had to be sent again. Check the USB cable."
+            self._warnings.append(("line_noise", text))
+            self._noisy, self._next_warning = False, time + 60 * 10**6
 
     def _make_safe(self) -> None:
         if not self._stopped:

@@ -154,9 +154,12 @@ class Port:
         except ERRORS:
             self.broken = self.broken or f"cannot run at {baud} baud"
 
-    def raise_dtr(self) -> None:
-        with suppress(*ERRORS):
-            self._serial.dtr = True
+    def raise_dtr(self) -> bool:
+        """Returns whether it was down."""
+        if down := not self._serial.dtr:
+            with suppress(*ERRORS):
+                self._serial.dtr = True
+        return down
 
     def close(self) -> None:
         with self._writing:

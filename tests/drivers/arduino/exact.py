@@ -44,7 +44,7 @@ class ExactSession:
         while self.beating and self.last_beat + 50_000 < time:
             self.chip.run_to(self.last_beat + 50_000)
             self.last_beat, self._beat = self.time, (self._beat + 1) % 256
-            self.chip.write(frames.encode(frames.POLL, 0, 0, self._beat, False))
+            self.chip.write(frames.encode(frames.POLL, 0, 0, 0, self._beat))
         self.chip.run_to(time)
         for message in self._splitter.feed(self.chip.read()):
             if message[1] == frames.EVENT:

@@ -15,7 +15,7 @@ def uno():
 
 @pytest.mark.parametrize("damage", ["drop", "double", "garble"])
 def test_noise_gives_no_phantom_edge_lost_edge_or_second_reward(uno, damage):
-    tally = through_noise(uno, 1.5, seed=1, rate=50, **{damage: 0.005})
+    tally = through_noise(uno, 1.5, seed=1, rate=25, **{damage: 0.01})
     assert set(+tally) == {"rewards", "edges", "damaged bytes"}, tally
 
 

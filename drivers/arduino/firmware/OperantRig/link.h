@@ -10,19 +10,19 @@ const uint32_t WATCHDOG = 240000;  // within 250 ms on a slow resonator too
 
 enum : uint8_t { START = 1, POLL, STOP, ADD_INPUT, ADD_OUTPUT, WRITE, PULSE, ARM, DISARM };
 enum : uint8_t { STARTED = 1, STATUS, STOPPED, EVENT };
-enum : uint8_t { ASKED, NO_HEARTBEAT, EVENTS_GONE };
+enum : uint8_t { ASKED, NO_HEARTBEAT };
 
 // Each kind's length on the wire, between the kind and the end: seven bits a byte, with the CRC.
 #define WIRE(bytes) (((bytes + 2) * 8 + 6) / 7)
-const uint8_t LENGTHS[] = {0xFF,    WIRE(4), WIRE(5),  WIRE(0),  WIRE(8),
+const uint8_t LENGTHS[] = {0xFF,    WIRE(4), WIRE(6),  WIRE(0),  WIRE(8),
                            WIRE(8), WIRE(4), WIRE(16), WIRE(16), WIRE(4)};
 
 static union {
   uint8_t bytes[18];
   uint32_t offered;
   struct __attribute__((packed)) {
-    uint16_t received;
-    uint8_t token, beat, again;
+    uint16_t received, missing;  // bit n asks again for event `received` + n
+    uint8_t token, beat;
   } ping;
   struct __attribute__((packed)) {
     uint16_t number;
@@ -57,7 +57,7 @@ static Stream7 reading, writing;
 static bool inSession, statusWanted, frameReady;
 static Line *commanded;  // by a command that has been checked, and is obeyed at the next step
 static uint8_t token, beat;
-static uint16_t obeyed;
+static uint16_t obeyed, again, missing;
 static uint32_t fed, pinged;
 
 static void beginFrame(uint8_t kind, uint8_t length) {
@@ -121,7 +121,7 @@ STEP void startSession() {
   tick();
   fed = now = -500000;  // the wrap comes in every session's first second, and not after an hour
   setAlarm(0);
-  obeyed = 0;
+  obeyed = missing = 0;
   statusWanted = false;
   inSession = true;
 }
@@ -173,9 +173,8 @@ static void answerPing() {
   token = in.ping.token;
   pinged = now;
   statusWanted = true;
-  if (!in.ping.again) return;
-  if ((uint16_t)(queued - in.ping.received) > QUEUE) return endSession(EVENTS_GONE);
-  sent = in.ping.received;
+  again = in.ping.received;
+  missing = in.ping.missing;
 }
 
 STEP void takeFrame(uint8_t kind) {
@@ -193,11 +192,19 @@ STEP void chooseFrame() {
     statusWanted = false;
     out.status = {sent, obeyed, pinged, token};
     beginFrame(STATUS, sizeof out.status);
-  } else {
-    out.news = {sent, events[(uint8_t)sent % QUEUE]};
-    sent++;
-    beginFrame(EVENT, sizeof out.news);
+    return;
   }
+  uint16_t number;
+  if (missing) {
+    bool wanted = missing & 1;
+    missing >>= 1;
+    number = again++;
+    if (!wanted || (uint16_t)(queued - number - 1) >= QUEUE) return;
+  } else {
+    number = sent++;
+  }
+  out.news = {number, events[(uint8_t)number % QUEUE]};
+  beginFrame(EVENT, sizeof out.news);
 }
 
 // One step of the link's work.
@@ -208,7 +215,7 @@ INLINE void serveLink() {
     frameReady = false;
     return takeFrame(reading.kind);
   }
-  bool writable = writing.step ? canWrite() : statusWanted || waiting();
+  bool writable = writing.step ? canWrite() : statusWanted || waiting() || missing;
   if (++turn % 64 && canRead() && (turn % 4 || !writable)) {
     uint8_t data = readByte();
     if (scanInputs()) scanInputs();  // or, with the bytes' interrupts, this step is too long
