@@ -15,6 +15,7 @@ class Fault(RuntimeError):
 def suggest(name: str, known: Iterable[str]) -> str:
     """The mend for an unknown name: the nearest known one, or else all of them."""
     names = list(known)
-    if near := get_close_matches(name.lower(), names, n=1):
-        return f'did you mean "{near[0]}"?'
+    spelled = {one.lower(): one for one in names}
+    if near := get_close_matches(name.lower(), spelled, n=1):
+        return f'did you mean "{spelled[near[0]]}"?'
     return f"use one of: {', '.join(names)}" if names else "there are none"
