@@ -17,15 +17,17 @@ class TrackRat(Animal):
     run_time, drink_time = 16.0, 12.0
 
     async def live(self) -> None:
-        while "center_well" not in self.inputs:
+        # A centre well that does not pay is no part of the task, so it runs laps while they do.
+        while "center_well" not in self.inputs or not await self.visit("center"):
             await self.visit("left")
-            await self.visit("right")
+            while await self.visit("right"):
+                await self.visit("left")
         skill = {"inbound": self.inbound, "outbound": self.outbound}
         rate = {"inbound": self.inbound_rate, "outbound": self.outbound_rate}
         for kind in skill:
             learned = 1 - (1 - rate[kind]) ** (40 * self.sessions_before)
             skill[kind] = learn(skill[kind], self.ceiling, learned)
-        await self.visit(here := "center")
+        here = "center"
         last_outer = "left" if self.random.random() < 0.5 else "right"
         while True:
             kind = "outbound" if here == "center" else "inbound"
