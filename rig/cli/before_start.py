@@ -2,14 +2,18 @@
 
 import math
 import time
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rig.cli.lab_options import EXPERIMENT, agreed, answer, warn
 from rig.errors import BadInput
+
+if TYPE_CHECKING:
+    from rig.lab.records import Lab
 
 WeightOption = Annotated[str, typer.Option(metavar="GRAMS", help="Log the subject's weight today.")]
 Override = Annotated[
@@ -18,71 +22,115 @@ Override = Annotated[
 Dosed = Annotated[str, typer.Option(metavar="HH:MM", help='When the dose was given, or "now".')]
 
 
-def ask_what_is_due(
-    given: dict[str, Any],
-    experiment: Path,
-    yes: bool,
-    weight: str = "",
-    operator: str = "",
-    override: str = "",
-    dosed: str = "",
-) -> dict[str, Any] | None:
-    """The arguments of `prepare`, from those `given` on the command line; or None, if the subject
-    is in no experiment."""
-    protocol = given["protocol"]
-    if protocol and experiment == EXPERIMENT and not experiment.exists():
-        return None
-    from rig.cli.weigh import ask_weight
-    from rig.lab import day, dosing, weights
+@dataclass(frozen=True)
+class Answers:
+    """What the command line has said already. With `yes`, nothing more is asked."""
+
+    yes: bool
+    operator: str
+    weight: str
+    dosed: str
+    override: str
+
+
+def choose(
+    given: dict[str, Any], settings: dict[str, Any], seed: int | None, file: Path, said: Answers
+) -> dict[str, Any]:
+    """The arguments of `prepare`, from those `given` on the command line and the experiment."""
+    protocol = given.get("protocol")
+    if protocol and file == EXPERIMENT and not file.exists():
+        return _outside(given, settings, said)
+    if not protocol and not file.exists():
+        raise BadInput(
+            f"name a protocol, as in `rig run fr1`: there is no {file} to say what is due"
+        )
+    from rig.lab import day
+    from rig.lab.experiment import is_listed
     from rig.lab.records import open_lab
 
-    lab = open_lab(experiment, given.get("out"), given.get("rig"))
-    try:
-        name = lab.experiment.subject(given["subject"]).subject
-    except BadInput:
-        if not protocol:
-            raise
-        warn([f"{given['subject']} is not in {experiment}, so this session is outside it."])
-        return None
+    if protocol and not is_listed(file, given["subject"]):
+        warn([f"{given['subject']} is not in {file}, so this session is outside it."])
+        return _outside(given, settings, said)
+    lab = open_lab(file, given.get("out"), given.get("rig"))
+    name = lab.experiment.subject(given["subject"]).subject
     day.check(lab, name, protocol)
-    due, scheduled = day.due(lab, name), day.is_due(lab, name, protocol)
+    scheduled = day.is_due(lab, name, protocol)
+    _confirm(lab, name, scheduled, said.yes)
+    if not said.yes:
+        said = replace(said, operator=answer("Your name:", said.operator))
+    said = _weigh(lab, name, said)
+    choices = said.operator, said.override, protocol, given.get("box"), settings
+    day.try_out(lab, day.arguments(lab, name, *choices, before_dose=True), seed)
     if scheduled:
-        where = f" in {given.get('box') or due.box}" if due.box else ""
-        typer.echo(f"{name}: {due.stage}, session {due.session} ({due.protocol}){where}")
-    for question in due.questions[: len(due.questions) - bool(due.wait)]:
+        _dose(lab, name, said)
+    chosen = day.arguments(lab, name, *choices)
+    if not (said.yes and lab.virtual(name)):
+        _count_down(day.due(lab, name).wait)
+    return chosen
+
+
+def _outside(given: dict[str, Any], settings: dict[str, Any], said: Answers) -> dict[str, Any]:
+    if said.dosed or said.override:
+        raise BadInput("--dosed and --override are for a subject of an experiment; drop them")
+    details: dict[str, Any] = {"operator": said.operator} if said.operator else {}
+    if said.weight:
+        from rig.lab.weights import in_grams
+
+        details["weight"] = in_grams(said.weight)
+    return given | {"settings": settings, "details": details}
+
+
+def _confirm(lab: "Lab", name: str, scheduled: bool, yes: bool) -> None:
+    from rig.lab import day
+    from rig.live.sessions import running
+
+    due = day.due(lab, name)
+    if due.state == "interrupted" and any(status["subject"] == name for status in running()):
+        raise BadInput(f"{name} is running now; check the subject")
+    if scheduled:
+        typer.echo(f"{name} is due for session {due.session} of {due.stage}.")
+    else:
+        typer.echo(f"{name} is in {due.stage}; this session is an extra one.")
+    if due.ready:
+        warn([f"{name} may move on, with `rig stage {name} --confirm`."])
+    for question in due.questions[: -1 if due.wait else None]:  # the countdown sees to the last
         if yes:
             warn([question])
         elif not agreed(f"{question} Run another?"):
             raise BadInput("Not started.")
-    operator = operator if yes else answer("Your name:", operator)
-    if weight:
-        why = None if yes else weights.doubt(lab, name, weight)
-        sure = bool(why and agreed(f"{why} Is it right?"))
-        weights.log_weight(lab, name, weight, operator, confirmed=sure)
-    elif not yes and due.weight is None and (due.needs_weight or lab.experiment.weighs):
-        ask_weight(lab, name, operator)
+
+
+def _weigh(lab: "Lab", name: str, said: Answers) -> Answers:
+    from rig.cli.weigh import ask_weight
+    from rig.lab import day, weights
+
     due = day.due(lab, name)
-    if due.below_floor and not yes:
-        warn([f"{name} is at {due.percent:.1f}% of its baseline, below the welfare floor."])
-        override = answer("To start all the same, name who allows it:", override)
+    if said.weight:
+        why = None if said.yes else weights.doubt(lab, name, said.weight)
+        sure = bool(why and agreed(f"{why} Is it right?"))
+        weights.log_weight(lab, name, said.weight, said.operator, confirmed=sure)
+    elif not said.yes and due.weight is None and (due.needs_weight or lab.experiment.weighs):
+        ask_weight(lab, name, said.operator)
+    if said.yes or not day.due(lab, name).below_floor:
+        return said
+    question = f"{name} is below the welfare floor. To start all the same, name who allows it:"
+    return replace(said, override=answer(question, said.override))
 
-    def arguments(before_dose: bool) -> dict[str, Any]:
-        choices = protocol, given.get("box"), given.get("settings")
-        return day.arguments(lab, name, operator, override, *choices, before_dose)
 
-    day.try_out(lab, arguments(True), given.get("seed"))
-    if scheduled and due.dose and not due.dosed:
-        if yes and lab.virtual(name):
-            dosed, operator = dosed or "now", operator or "mock rig"
-        elif not (yes or dosed):
-            operator = answer("A dose needs the name of who gives it:", operator)
-            dosed = "now" if operator and agreed(f"Give {name} {due.dose}. Given?") else ""
-        if dosed:
-            dosing.record_dose(lab, name, operator, _time_today(dosed))
-    ready = arguments(False)
-    if not (yes and lab.virtual(name)):
-        _count_down(day.due(lab, name).wait)
-    return ready
+def _dose(lab: "Lab", name: str, said: Answers) -> None:
+    from rig.lab import day, dosing
+
+    due, operator, dosed = day.due(lab, name), said.operator, said.dosed
+    if due.dosed:
+        return typer.echo(f"{name} was dosed at {due.dosed:%H:%M}; do not give it again.")
+    if due.dose and said.yes and lab.virtual(name):
+        dosed, operator = dosed or "now", operator or "mock rig"
+    elif due.dose and not (said.yes or dosed):
+        if not operator:
+            raise BadInput("a dose needs the name of who gives it; type it, or give --operator")
+        dosed = "now" if agreed(f"Give {name} {due.dose}. Given?") else ""
+    if dosed:
+        dosing.record_dose(lab, name, operator, _time_today(dosed))
 
 
 def _time_today(text: str) -> datetime | None:

@@ -14,6 +14,9 @@ Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help='A setting, such as "iti=10 s".')
 ]
 Out = Annotated[Path, Option(help="The folder that holds each subject's sessions.")]
+OutOrDefault = Annotated[
+    Path | None, Option(help="The folder for the sessions.", show_default="data")
+]
 Box = Annotated[str | None, Option(help="Which box of the rig file, if it has several.")]
 Yes = Annotated[bool, Option("--yes", help="Start without waiting for the operator.")]
 Animal = Annotated[

@@ -1,36 +1,40 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from rig.cli import options
+from rig.cli import before_start, lab_options, options
 
 
 def command(
-    protocol: options.Protocol,
     subject: Annotated[str, Option(help="The animal's name.")],
-    rig: Annotated[Path, Option(help="The rig file.")] = Path("rig.yaml"),
+    protocol: Annotated[
+        str | None,
+        Argument(help="A preset's name, a .py file or a YAML file.", show_default="what is due"),
+    ] = None,
+    rig: Annotated[Path | None, Option(help="The rig file.", show_default="rig.yaml")] = None,
     box: options.Box = None,
     seed: options.Seed = None,
     settings: options.Set = None,
-    out: options.Out = Path("data"),
+    out: options.OutOrDefault = None,
     animal: options.Animal = None,
     inputs: options.Inputs = None,
     yes: options.Yes = False,
+    experiment: lab_options.ExperimentFile = lab_options.EXPERIMENT,
+    operator: lab_options.Operator = "",
+    weight: before_start.WeightOption = "",
+    dosed: before_start.Dosed = "",
+    override: before_start.Override = "",
 ) -> None:
-    """Run a live session."""
+    """Run a live session: the protocol named, or what is due in the experiment."""
     from rig.cli.outcome import see_through
     from rig.live.sessions import prepare
 
-    ready = prepare(
-        protocol,
-        subject=subject,
-        rig=rig,
-        box=box,
-        seed=seed,
-        settings=options.parse_settings(settings),
-        out=out,
-        animal=animal,
-        inputs=inputs,
-    )
+    given = {"protocol": protocol, "subject": subject, "rig": rig, "box": box, "out": out}
+    given = {key: value for key, value in given.items() if value is not None}
+    answers = before_start.Answers(yes, operator, weight, dosed, override)
+    chosen = before_start.choose(given, options.parse_settings(settings), seed, experiment, answers)
+    ready = prepare(**chosen, seed=seed, animal=animal, inputs=inputs)
+    if "experiment" in chosen["details"]:  # it has asked already, by its own sessions a day
+        ready.warnings = [text for text in ready.warnings if "already run today" not in text]
     see_through(ready, yes)

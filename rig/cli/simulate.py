@@ -13,12 +13,20 @@ def command(
     seed: options.Seed = None,
     speed: Annotated[float | None, Option(help="Pace it at this many times real time.")] = None,
     settings: options.Set = None,
-    out: options.Out = Path("data"),
+    out: options.OutOrDefault = None,
     subject: Annotated[str, Option(help="The virtual animal's name.")] = "virtual",
     rig: Annotated[Path | None, Option(help="Use a rig file's devices and limits.")] = None,
     box: options.Box = None,
 ) -> None:
-    """Rehearse a protocol with a virtual animal or a script. No hardware is touched."""
+    """Rehearse a protocol, or a whole experiment.yaml. No hardware is touched."""
+    from rig.cli.study import is_experiment, rehearse_study
+
+    if is_experiment(Path(protocol)):
+        others = {"animal": animal, "inputs": inputs, "speed": speed, "box": box}
+        others["subject"] = None if subject == "virtual" else subject
+        chosen = options.parse_settings(settings)
+        return rehearse_study(Path(protocol), out, seed, chosen, rig, others)
+
     from contextlib import nullcontext
 
     from rig.cli.display import watching
@@ -33,7 +41,7 @@ def command(
             seed=seed,
             speed=speed,
             settings=options.parse_settings(settings),
-            out=out,
+            out=out or "data",
             subject=subject,
             rig=rig,
             box=box,

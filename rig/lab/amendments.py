@@ -7,7 +7,7 @@ from typing import Any
 from rig.errors import BadInput, suggest
 from rig.lab import weights
 from rig.lab.design import NO_CONDITION
-from rig.lab.records import Lab, required
+from rig.lab.records import Lab, required, signed
 from rig.record.session import Session, load
 from rig.record.store import amend
 
@@ -38,7 +38,7 @@ def amend_session(
         changes["excluded"] = excluded
     if not changes:
         raise BadInput("nothing to amend; give --subject, --weight, --condition or --exclude")
-    reason, operator = _signed(reason, operator)
+    reason, operator = signed(reason, operator)
     amend(session.path, changes, reason, operator)
     name = changes.get("subject", session.subject)
     if lab and weight is not None and name in lab.experiment.subjects:
@@ -84,7 +84,7 @@ def exclude_subject(
     """Takes a subject out of the day and of statistics, or puts it back. Returns the sessions
     amended; one that was excluded for a reason of its own stays so."""
     subject = lab.experiment.subject(subject).subject
-    reason, operator = _signed(reason, operator)
+    reason, operator = signed(reason, operator)
     lab.log(subject, "exclusion", operator, excluded=excluded, reason=reason)
     amended = []
     for row in lab.sessions[subject]:
@@ -94,8 +94,3 @@ def exclude_subject(
             amend(session.path, {"excluded": excluded and WITH_SUBJECT}, reason, operator)
             amended.append(session.path)
     return amended
-
-
-def _signed(reason: str, operator: str) -> tuple[str, str]:
-    reason = required(reason, "A reason", "--reason")
-    return reason, required(operator, "The operator's name", "--operator")

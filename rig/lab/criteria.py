@@ -21,12 +21,17 @@ _BY_COLUMNS = {
         *("active_per_minute", "post_reward_pause", "collection_latency"),
     ],
     ("kind", "correct"): [
-        *("outbound_accuracy", "inbound_accuracy", "inbound_correct", "inbound_total"),
+        *(
+            "outbound_fraction_correct",
+            "inbound_fraction_correct",
+            "inbound_correct",
+            "inbound_total",
+        ),
         *("outbound_correct", "outbound_total", "perseverative_errors"),
     ],
 }
 FRACTIONS = {"fraction_rewarded", "win_stay", "lose_switch"}
-FRACTIONS |= {"inbound_accuracy", "outbound_accuracy"}
+FRACTIONS |= {"inbound_fraction_correct", "outbound_fraction_correct"}
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,9 @@ def measures_of(columns: Collection[str], inputs: list[str], fluid: bool) -> lis
     return [*common, "trials", *counts, *unknown]
 
 
-def with_accuracy(measures: dict[str, Any]) -> dict[str, Any]:
+def with_fractions(measures: dict[str, Any]) -> dict[str, Any]:
     return measures | {
-        f"{kind}_accuracy": measures[f"{kind}_correct"] / total
+        f"{kind}_fraction_correct": measures[f"{kind}_correct"] / total
         for kind in ("inbound", "outbound")
         if (total := measures.get(f"{kind}_total"))
     }

@@ -155,6 +155,9 @@ def arguments(
     name = animal.subject
     check(lab, name, protocol)
     now, place, scheduled = due(lab, name), standing(lab, name), is_due(lab, name, protocol)
+    box = box or experiment.box(animal, place.stage if scheduled else None)
+    if scheduled and now.dose or now.dosed:
+        dosing.check_box(lab, name, box)
     if now.needs_weight:
         raise BadInput(f"{name} has no weight today; give --weight GRAMS, or use `rig weigh`")
     if now.below_floor and not override.strip():
@@ -190,7 +193,7 @@ def arguments(
         "protocol": protocol,
         "subject": name,
         "rig": experiment.rig_path,
-        "box": box or experiment.box(animal, place.stage if scheduled else None),
+        "box": box,
         "settings": layers + [("--set", settings)] if settings else layers,
         "out": lab.data,
         "details": details,

@@ -32,7 +32,7 @@ SEXES = {"m": "M", "male": "M", "f": "F", "female": "F", "u": "U", "unknown": "U
 
 
 def _name(text: str) -> str:
-    if not text.strip() or not text.isprintable() or len(text) > 60:
+    if not re.search(r"\w", text) or not text.isprintable() or len(text) > 60:
         raise ValueError(f"{text!r:.70} cannot be a name; use 1 to 60 plain characters")
     return text.strip()
 
@@ -75,7 +75,7 @@ class Tuning(Block):
 
 class Subject(Tuning):
     subject: Name
-    group: str = ""
+    group: Annotated[str, AfterValidator(lambda text: text and _name(text))] = ""
     sex: Annotated[str, PlainValidator(_sex)] = ""
     date_of_birth: Day | None = None
     box: str | None = None

@@ -56,12 +56,24 @@ def open_dose(lab: Lab, subject: str) -> Row | None:
     return None if used else doses[-1]
 
 
+def check_box(lab: Lab, subject: str, box: str | None) -> None:
+    """A real animal is never dosed for a session that will be simulated."""
+    rig = lab.experiment.rig
+    mock = lab.experiment.mock or rig and box and rig.is_simulated(rig.box(box))
+    if mock and not lab.virtual(subject):
+        raise BadInput(
+            f"{subject} is a real animal with a dose due, and its box in "
+            f"{lab.experiment.rig_path} is a mock; use a real box"
+        )
+
+
 def record_dose(lab: Lab, subject: str, operator: str, at: datetime | None = None) -> None:
     """Logs that the dose which is due has been given, now or `at` an earlier time today."""
     subject = lab.experiment.subject(subject).subject
     place, grams = standing(lab, subject), weights_of(lab, subject).by_day.get(lab.day)
     if lab.excluded(subject) or not place.condition or not instruction(lab, subject, place, grams):
         raise BadInput(f"{subject} has no dose due; see `rig today`")
+    check_box(lab, subject, lab.experiment.box(lab.experiment.subjects[subject], place.stage))
     if given := open_dose(lab, subject):
         raise BadInput(f"{subject} was already dosed at {given['given'][11:16]}; start its session")
     if (amount := volume(lab, place.condition, grams)) is None and not lab.virtual(subject):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from rig.engine.settings import declared
 from rig.errors import BadInput, suggest
@@ -36,7 +37,8 @@ class Experiment:
     rig: Rig | None  # a study can be planned and rehearsed before there is one
     subjects: dict[str, Subject]
     stages: dict[str, Stage]
-    sources: dict[str, Source]  # by stage, as are the next three
+    sources: dict[str, Source]  # by stage, as are the next four
+    settings: dict[str, set[str]]  # the names of its protocol's
     orders: dict[str, dict[str, list[str]]]
     dealt: dict[str, dict[str, str]]  # each subject's order
     curves: dict[str, str]  # the measure that the learning curve shows
@@ -76,6 +78,7 @@ class Experiment:
         return bool(self.rig and all(board.simulated for board in self.rig.boards.values()))
 
     def subject(self, name: str) -> Subject:
+        name = name.strip()
         found = self.subjects.get(name) or next(
             (s for known, s in self.subjects.items() if known.casefold() == name.casefold()), None
         )
@@ -88,9 +91,9 @@ class Experiment:
         boxes = list(self.rig.boxes) if self.rig else []
         return (stage and stage.box) or subject.box or (boxes[0] if len(boxes) == 1 else None)
 
-    def stages_of(self, subject: Subject) -> list[Stage]:
+    def stages_of(self, subject: Subject) -> list[str]:
         names = list(self.stages)
-        return list(self.stages.values())[names.index(subject.first_stage or names[0]) :]
+        return names[names.index(subject.first_stage or names[0]) :]
 
     def tunings(
         self, subject: Subject, stage: Stage, condition: str | None
@@ -107,7 +110,7 @@ class Experiment:
 
     def layers(self, subject: Subject, stage: Stage, condition: str | None) -> list[Layer]:
         """A setting that several stages share goes to those whose protocol has it."""
-        known, layers = declared(self.sources[stage.name].kind)[1], []
+        known, layers = self.settings[stage.name], []
         for place, block in self.tunings(subject, stage, condition):
             own = {k: v for k, v in block.settings.items() if k in known or block is stage}
             layers += [(f"{place}settings", own)] * bool(own)
@@ -126,7 +129,8 @@ def read_experiment(path: str | Path = FILE, rig: str | Path | None = None) -> E
         if stages.setdefault(stage.name, stage) is not stage:
             raise BadInput(f'{path}, stages.{number}: two stages are "{stage.name}"; rename one')
         sources[stage.name] = _source(stage, path)
-    settings = {name for source in sources.values() for name in declared(source.kind)[1]}
+    by_stage = {name: set(declared(source.kind)[1]) for name, source in sources.items()}
+    settings = set[str]().union(*by_stage.values())
     notes: list[str] = []
     roster = read_roster(document.subjects, path, settings, notes)
     rig_path = Path(rig) if rig else path.parent / (document.rig or "rig.yaml")
@@ -139,6 +143,7 @@ def read_experiment(path: str | Path = FILE, rig: str | Path | None = None) -> E
         subjects,
         stages,
         sources,
+        by_stage,
         {name: orders_of(stage) for name, stage in stages.items()},
         {name: deal(stage, subjects.values()) for name, stage in stages.items()},
         {},
@@ -151,6 +156,12 @@ def read_experiment(path: str | Path = FILE, rig: str | Path | None = None) -> E
     return experiment
 
 
+def is_listed(path: Path, subject: str) -> bool:
+    """Reads only the subjects, so that a design which does not fit the rig stops no other work."""
+    roster = read_roster(read_yaml(path, Document).subjects, path, (), [])
+    return any(known.subject.casefold() == subject.strip().casefold() for _, known in roster)
+
+
 def _source(stage: Stage, path: Path) -> Source:
     place = f"{path}, stages.{stage.name}.protocol"
     if Path(stage.protocol).suffix.lower() in (".yaml", ".yml"):
@@ -158,10 +169,13 @@ def _source(stage: Stage, path: Path) -> Source:
     return find_protocol(stage.protocol, path.parent, place)
 
 
-def _known(names: Iterable[str | None], known: Collection[str], place: str, kind: str) -> None:
+def _known(
+    names: Iterable[str | None], known: Collection[str], place: str, kind: str, within: object = ""
+) -> None:
     for name in names:
         if name and name not in known:
-            raise BadInput(f'{place}: no {kind} "{name}"; {suggest(name, sorted(known))}')
+            where = f" in {within}" if within else ""
+            raise BadInput(f'{place}: no {kind} "{name}"{where}; {suggest(name, sorted(known))}')
 
 
 def _check_names(
@@ -176,19 +190,20 @@ def _check_names(
         _known(subject.settings, settings, f"{place}, settings", "setting")
         if document.groups:
             _known([subject.group], document.groups, f"{place}, group", "group")
-        if (first := groups.setdefault(subject.group.casefold(), subject.group)) != subject.group:
+        spelling = normalize("NFKC", subject.group).casefold().rstrip(".")
+        if (first := groups.setdefault(spelling, subject.group)) != subject.group:
             raise BadInput(
                 f'{place}, group: "{subject.group}" is "{first}" above; spell it one way'
             )
         if rig:
-            _known([subject.box], rig.boxes, f"{place}, box", f"box in {rig.path} is")
+            _known([subject.box], rig.boxes, f"{place}, box", "box", rig.path)
     _known(document.settings, settings, f"{path}, settings", "setting")
     for kind in ("groups", "conditions"):
         for name, block in getattr(document, kind).items():
             _known(block.settings, settings, f"{path}, {kind}.{name}.settings", "setting")
-    for name, stage in experiment.stages.items() if rig else ():
-        assert rig
-        _known([stage.box], rig.boxes, f"{path}, stages.{name}.box", f"box in {rig.path} is")
+    if rig:
+        for name, stage in experiment.stages.items():
+            _known([stage.box], rig.boxes, f"{path}, stages.{name}.box", "box", rig.path)
     if NO_CONDITION in document.conditions:
         raise BadInput(f'{path}, conditions: "none" means a day with no condition; rename it')
 
@@ -214,7 +229,7 @@ def _check_sessions(experiment: Experiment, stage: Stage) -> str:
     """Plans each different session that the stage can run, and returns its curve's measure."""
     source, rig, plans = experiment.sources[stage.name], experiment.rig, dict[str, Any]()
     conditions = {name for row in experiment.orders[stage.name].values() for name in row}
-    subjects = [s for s in experiment.subjects.values() if stage in experiment.stages_of(s)]
+    subjects = [s for s in experiment.subjects.values() if stage.name in experiment.stages_of(s)]
     for subject in subjects or [Subject(subject="nobody")]:
         box = experiment.box(subject, stage) if subjects else None
         for condition in sorted(conditions) or [NO_CONDITION]:
@@ -228,10 +243,10 @@ def _check_sessions(experiment: Experiment, stage: Stage) -> str:
         inputs = [*(name for name in wiring if "input" in wiring[name]), *plan["roles"]]
         fluid = any(device["type"] == "valve" for device in wiring.values())
         known = measures_of(source.kind.columns, inputs, fluid)
-        place, kind = f"{experiment.path}, stages.{stage.name}", f"measure of {source.name} is"
-        _known([stage.measure], known, f"{place}.measure", kind)
+        place, kind = f"{experiment.path}, stages.{stage.name}", ("measure", source.name)
+        _known([stage.measure], known, f"{place}.measure", *kind)
         if rule:
-            _known([rule.stable], known, f"{place}.advance.stable", kind)
-            _known([c.measure for c in rule.criteria], known, f"{place}.advance.criteria", kind)
+            _known([rule.stable], known, f"{place}.advance.stable", *kind)
+            _known([c.measure for c in rule.criteria], known, f"{place}.advance.criteria", *kind)
     gates = [rule.stable, *(criterion.measure for criterion in rule.criteria)] if rule else []
     return next(name for name in (stage.measure, *gates, known[0]) if name)

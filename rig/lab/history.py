@@ -36,7 +36,7 @@ def learning_curve(lab: Lab, subject: str) -> Rows:
     experiment, day, points = lab.experiment, lab.day, []
     by_protocol = {source.name: stage for stage, source in reversed(experiment.sources.items())}
     for row in lab.own_sessions(experiment.subject(subject).subject):
-        stage = row.get("stage") or by_protocol.get(row["protocol"], row["protocol"])
+        stage = row.get("stage") or by_protocol.get(row["protocol"]) or row["protocol"]
         measure = experiment.curves.get(stage, "rewards")
         if counts(row, day) and (value := row["measures"].get(measure)) is not None:
             points.append({"day": row["day"], "stage": stage, "measure": measure, "value": value})

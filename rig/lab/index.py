@@ -18,7 +18,7 @@ import orjson
 from rig import __version__
 from rig.errors import BadInput
 from rig.files.folder import write_whole
-from rig.lab.criteria import with_accuracy
+from rig.lab.criteria import with_fractions
 from rig.lab.journal import JOURNAL, read_entry
 from rig.record.session import Session
 from rig.record.store import AMENDMENTS, EVENTS, INFO, read_info
@@ -26,7 +26,7 @@ from rig.units import Duration
 
 Row = dict[str, Any]
 
-LAYOUT = f"{__version__} 1"
+LAYOUT = f"{__version__} 2"
 STILL_WRITING = 120  # seconds since the last line, within which an open log is not measured
 _TAIL = 32_000  # bytes, enough for a traceback and the end
 _LABELS = ("stage", "order", "condition", "box")
@@ -144,7 +144,7 @@ def summarise(session: Session) -> Row:
         "end_reason": reason,
         "enough": bool(measures) and (not cut or measures["duration"] >= planned / 2),
         "pellets": _pellets(session, measures),
-        "measures": with_accuracy(measures),
+        "measures": with_fractions(measures),
     }
 
 

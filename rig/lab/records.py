@@ -85,7 +85,7 @@ def open_lab(
     spelling = {name.casefold(): name for name in experiment.subjects}
     for rows, by_subject in ((sessions, lab.sessions), (entries, lab.entries)):
         for row in rows:
-            by_subject[spelling.get(row["subject"].casefold(), row["subject"])].append(row)
+            by_subject[spelling.get(row["subject"].casefold()) or row["subject"]].append(row)
     day = lab.day
     for name in experiment.subjects:
         for row in lab.own_sessions(name)[-10:]:
@@ -107,3 +107,8 @@ def required(text: str, what: str, option: str) -> str:
     if not text.strip():
         raise BadInput(f"{what} is needed for the record; give {option}")
     return text.strip()
+
+
+def signed(reason: str, operator: str) -> tuple[str, str]:
+    reason = required(reason, "A reason", "--reason")
+    return reason, required(operator, "The operator's name", "--operator")

@@ -42,10 +42,11 @@ def rehearse(
     out: str | Path | None = None,
     seed: int | None = None,
     settings: dict[str, Any] | None = None,
+    rig: str | Path | None = None,
     tell: Callable[[str], None] = lambda line: None,
 ) -> Rehearsed:
     """Writes the sessions under OUT/data, and `tell`s a line a day. `settings` override all."""
-    experiment = read_experiment(path)
+    experiment = read_experiment(path, rig)
     animals = _animals(experiment)
     began = datetime.now().astimezone()
     out = Path(out or experiment.path.parent / "rehearsals" / f"{began:%Y-%m-%d_%H%M%S}")
@@ -116,13 +117,16 @@ def _run(
     place = experiment.subjects[name], experiment.stages[due.stage], details.get("condition")
     for _, block in experiment.tunings(*place):
         parameters |= block.animal
+    if not (experiment.rig and due.box):
+        given |= {"rig": None, "box": None}
     session = simulate(
-        **given | ({} if experiment.rig and due.box else {"rig": None, "box": None}),
+        **given,
         seed=random.randrange(1 << 31),
         parameters={key: value for key, value in parameters.items() if hasattr(animal, key)},
         analyse=False,
     )
-    row = summarise(session) | {"file": session.path.relative_to(lab.data).as_posix()}
+    row = summarise(session)
+    row["file"] = session.path.relative_to(lab.data).as_posix()
     if session.end_reason == "stopped":
         raise KeyboardInterrupt
     if not row["enough"] or session.end_reason == "protocol_error":

@@ -7,7 +7,7 @@ from statistics import fmean
 from rig.errors import BadInput, suggest
 from rig.lab.design import FINISHED, NO_CONDITION, Advance, Stage
 from rig.lab.index import Row
-from rig.lab.records import Lab, required
+from rig.lab.records import Lab, signed
 
 STABLE_ABOVE = 0.05  # p
 
@@ -43,7 +43,7 @@ def counts(row: Row, day: str) -> bool:
 def standing(lab: Lab, subject: str) -> Standing:
     experiment, day = lab.experiment, lab.day
     names = [*experiment.stages, FINISHED]
-    here = experiment.stages_of(experiment.subjects[subject])[0].name
+    here = experiment.stages_of(experiment.subjects[subject])[0]
     counted: dict[str, list[Row]] = defaultdict(list)
     events = lab.own_sessions(subject) + lab.own_entries(subject, "stage")
     for row in sorted(events, key=lambda row: row["at"]):
@@ -115,11 +115,13 @@ def progress(
         return False, f"{len(place.schedule) - len(place.left)} of {len(place.schedule)} done"
     if not (rule := stage.advance):
         return False, f"{len(rows)} done"
-    most = f" to {rule.at_most}" if rule.at_most else " or more" if rule.criteria else ""
-    parts = [f"{len(rows)} of {rule.sessions}{most} done"]
+    most = f" to {rule.at_most}" if rule.at_most else ""
+    of = f" of {rule.sessions}{most}" if most or len(rows) < rule.sessions else ""
+    parts = [f"{len(rows)}{of} done" if rule.sessions > 1 or most else f"{len(rows)} done"]
     if rule.criteria:
         wanted = " and ".join(criterion.text for criterion in rule.criteria)
-        parts.append(f"{wanted} in {_streak(rule, rows)} of {rule.in_a_row} in a row")
+        streak = f" in {rule.in_a_row} sessions in a row (has {_streak(rule, rows)})"
+        parts.append(f"needs {wanted}" + streak * (rule.in_a_row > 1))
     if stage.measure and (spread := variation(rows, stage.measure)) is not None:
         parts.append(f"{stage.measure} within {spread:.0%} over the last 3")
     ready = _met(rule, rows)
@@ -183,7 +185,5 @@ def set_stage(lab: Lab, subject: str, stage: str, reason: str, operator: str) ->
     if stage not in names:
         path = lab.experiment.path
         raise BadInput(f'{path}, stages: no stage "{stage}"; {suggest(stage, names)}')
-    operator = required(operator, "The operator's name", "--operator")
-    lab.log(
-        subject, "stage", operator, stage=stage, reason=required(reason, "A reason", "--reason")
-    )
+    reason, operator = signed(reason, operator)
+    lab.log(subject, "stage", operator, stage=stage, reason=reason)

@@ -37,7 +37,7 @@ def write_weights(lab: Lab, out: str | Path) -> Path:
         blocks.append(page.folded("By day", [page.table(table)]))
         tables.append(table.assign(subject=subject)[["subject", *table]])
     whole = pd.concat(tables) if tables else pd.DataFrame(columns=["subject", "day"])
-    write_table(whole.convert_dtypes(convert_string=False), out / "weights.csv")
+    write_table(whole.convert_dtypes(), out / "weights.csv")
     page.write_page(out / "weights.html", f"{lab.experiment.name}: weights", blocks)
     return out / "weights.html"
 

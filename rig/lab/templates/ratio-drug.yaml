@@ -29,7 +29,7 @@ conditions:
     concentration: 0.05 mg/mL
     route: i.p.
     wait: 10 min
-    animal: {q0_magazine: 0.83}
+    animal: {q0_magazine: 0.88}
 
 stages:
   - name: fr1
