@@ -78,9 +78,10 @@ class Rewards:
         """Empties the queues. A running pulse finishes unless it is `cut`."""
         for device in self.dispensers:
             self._drop_queued(device, why)
-            self.close(device)
             reward = self._current.get(device)
-            if reward and cut and self._is_open(reward):
+            if not cut:
+                self.close(device)
+            elif reward and self._is_open(reward):
                 self.outputs.set(device, False)
                 self._fail(reward, "reward_uncertain", f"{device} was open when {why}")
                 self._rest(device)

@@ -2,6 +2,8 @@
 
 A reward's command is sent by the log's thread, after its line is written. Every other
 command is sent at once, by whichever thread brought the input or the timer.
+A step's lines go to the log only when it is over: the input of a step that hung would hang
+every replay too.
 """
 
 import errno
@@ -38,6 +40,7 @@ class LiveBox(Hardware):
         self.rehearsal: Rehearsal | None = None
         self._on_close: Callable[[], None] = lambda: None
         self._wake_at = NEVER
+        self._for_log: list[Event | Callable[[], None]] = []
         self._sent: dict[str, int] = {}
         self._unsent: dict[object, str] = {}  # rewards that are waiting for the disk
         self._gate = Lock()
@@ -114,8 +117,13 @@ class LiveBox(Hardware):
                 loop.vitals[BUSY] = 0
                 self._after_step()
 
+    def hand_over(self) -> None:
+        if self._for_log:
+            self.writer.add(*self._for_log)
+            self._for_log.clear()
+
     def _after_step(self) -> None:
-        self.writer.wake()
+        self.hand_over()
         if self.engine.ended:
             return self.close()
         due = self.zero + (self.rehearsal or self.engine.timers).next_due
@@ -140,7 +148,7 @@ class LiveBox(Hardware):
                 event["late"] = sent / 1e6
             if self.rehearsal:
                 self.rehearsal.see(event)
-        self.writer.add(event)
+        self._for_log.append(event)
 
     def _note_lateness(self, output: str, due: int) -> None:
         self._sent[output] = now() - self.zero - due
@@ -174,7 +182,7 @@ class LiveBox(Hardware):
 
         with self._gate:
             self._unsent[ticket] = output
-        self.writer.add(send)
+        self._for_log.append(send)
 
     def arm(
         self, trigger: str, on_onset: bool, output: str, width: int, count: int, period: int

@@ -203,12 +203,12 @@ class Host:
         box, engine = session.box, replayed.engine
         session.engine = engine
         box.attach(engine, Path(folder), replayed.log.ending)
-        for event in replayed.unlogged:
-            box.writer.add(event)
+        box.writer.add(*replayed.unlogged)
         if "host" not in engine.gaps:
             cause = dict(cause or {"message": "the computer or the rig's processes stopped"})
             t = max(reached, engine.timers.now)
             engine.feed(t, "fault", "crash", cause.pop("message"), source="host", **cause)
+        box.hand_over()
         box.writer.flush()
         if engine.ended:
             raise BadInput(f"{folder}: was already stopping, and has now ended")

@@ -177,7 +177,10 @@ def stop(*sessions: str | Path) -> list[Path]:
     for folder in folders:
         with suppress(BadInput):  # it ended by itself
             command(folder, "stop", "stopped")
-    while any(status["session"] in folders for status in running()):
+    deadline = time.monotonic() + 60
+    while left := [status["box"] for status in running() if status["session"] in folders]:
+        if time.monotonic() > deadline:
+            raise Fault(f"{', '.join(left)}: still closing after a minute; check it and the disk")
         time.sleep(0.05)
     return list(map(Path, folders))
 

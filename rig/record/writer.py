@@ -55,7 +55,6 @@ class LogWriter:
         self.reached: int | None = None  # every line up to this log time has been added
         self.broken = False
         self._queue: deque[Event | Callable[[], Any]] = deque()
-        self.add = self._queue.append  # a line, or something to do once earlier ones are written
         self._bell: SimpleQueue[bool] = SimpleQueue()
         self._analog: dict[str, AnalogWriter] = {}
         self._closing = Flag()
@@ -68,9 +67,10 @@ class LogWriter:
         for thread in self._threads:
             thread.start()
 
-    def wake(self) -> None:
-        if self._queue:
-            self._bell.put(True)
+    def add(self, *items: Event | Callable[[], Any]) -> None:
+        """Lines, and things to do once the lines before them are written."""
+        self._queue.extend(items)
+        self._bell.put(True)
 
     def add_samples(self, name: str, t: int, period: float, volts: Any) -> None:
         def append() -> None:
@@ -79,11 +79,9 @@ class LogWriter:
             self._analog[name].append(t, period, volts)
 
         self.add(lambda: self._guarded(append))
-        self.wake()
 
     def flush(self) -> None:
         self.add((written := Flag()).set)
-        self.wake()
         written.wait()
 
     def close(self, ended: bool) -> None:
