@@ -5,6 +5,7 @@
 
 import csv
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,15 +24,18 @@ class NumberTable:
     path: Path
     header: list[list[str]]  # the rows above the numbers, each as wide as the table
     frame: pd.DataFrame  # columns from 0, indexed by line number
+    decimal: str
 
     def numbers(self, column: int) -> np.ndarray:
         """A column, with NaN for its empty cells."""
         cells = self.frame[column]
-        values = pd.to_numeric(cells, errors="coerce")
+        clean = pd.api.types.is_numeric_dtype(cells)
+        text = cells if clean else cells.astype(str).str.replace(self.decimal, ".")
+        values = pd.to_numeric(text, errors="coerce")
         if (bad := np.isinf(values) | (values.isna() & cells.notna())).any():
             raise BadInput(
                 f"{self.path}, line {bad.idxmax()}, column {column + 1}: "
-                f'"{cells[bad].iloc[0]!s:.40}" is not a number; mend or delete that line'
+                f'"{cells[bad].iloc[0]!s:.40}" is not a plain number (no thousands marks); mend it'
             )
         return values.to_numpy(float)
 
@@ -67,7 +71,7 @@ def read_numbers(path: Path) -> NumberTable:
     frame.index += first + 1
     above = [_cells(line, separator) for line in lines[:first]]
     header = [(row + [""] * width)[:width] for row in above if any(row)]
-    return NumberTable(path, header, frame.dropna(how="all"))
+    return NumberTable(path, header, frame.dropna(how="all"), decimal)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -86,13 +90,21 @@ def _layout(path: Path, lines: list[str]) -> tuple[str, int, str]:
         cells = _cells(typical, separator)
         words = _words(cells)
         if len(_filled(cells) - words) > max(1, len(words)) and not (words and separator == " "):
-            rows = enumerate(_cells(line, separator) for line in lines)
-            first = next(
-                at for at, row in rows if _words(row) <= words and len(_filled(row) - words) > 1
-            )
+            first = _first_numbers((_cells(line, separator) for line in lines), words)
             commas = separator != "," and any("," in line for line in filled[-100:])
             return separator, first, "," if commas else "."
     raise BadInput(f"{path}: no columns of numbers found; save it as CSV in UTF-8")
+
+
+def _first_numbers(rows: Iterable[list[str]], words: set[int]) -> int:
+    """`words` are the columns of text. "time,465,405" is a header, unless one came before it."""
+    widest = 0
+    for at, row in enumerate(rows):
+        numbers, odd = len(_filled(row) - _words(row)), len(_words(row) - words)
+        if numbers > max(1, odd) and (not odd or widest >= len(_filled(row))):
+            return at
+        widest = max(widest, len(_filled(row)))
+    return 0
 
 
 def _filled(cells: list[str]) -> set[int]:

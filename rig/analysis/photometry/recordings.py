@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import orjson
-import pandas as pd
 
 from rig.errors import BadInput, suggest
 from rig.files.folder import read_bytes
@@ -82,7 +81,8 @@ def read_ppd(path: Path) -> Recording:
 
 def read_csv(path: Path, time: str | None, tick: float | None, rate: float | None) -> Recording:
     table = read_numbers(path)
-    labels = [column_key(label) for label in table.header[-1]] if table.header else []
+    timed = [row for row in table.header if any("time" in cell.lower() for cell in row)]
+    labels = [column_key(label) for label in (timed or table.header or [[]])[-1]]
     names = {
         column: labels[column]
         if labels and labels[column] and labels.count(labels[column]) == 1
@@ -106,8 +106,9 @@ def read_csv(path: Path, time: str | None, tick: float | None, rate: float | Non
             )
     channels = {}
     for column, name in names.items():
-        some = pd.to_numeric(table.frame[column].dropna().head(100), errors="coerce")
-        if column != clock and some.notna().any():  # else it is empty, or text
+        some = table.frame[column].dropna().head(100).astype(str)
+        numeric = some.str.fullmatch(r"-?[\d.,\s']+(e[-+]?\d+)?|True|False").any()
+        if column != clock and numeric:  # else it is empty, or text
             values = table.numbers(column)
             known = np.isfinite(values)
             channels[name] = (t, values) if known.all() else (t[known], values[known])

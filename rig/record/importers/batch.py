@@ -47,6 +47,8 @@ def import_files(
     for path, named in _files(paths):
         try:
             text = read_text(path)
+            if named and not text.strip():
+                raise BadInput(f"{path}: is empty; copy it again")
             reader = _reader(text, named or bool(meaning.columns) or path.suffix == ".xlsx")
             if reader is None:
                 result.notes["passed over: in no format that can be imported"].append(path)

@@ -41,7 +41,7 @@ def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording]:
     choosing = "high_prob_poke" in frame or (len(sides) == 2 and not (rows["ratio"] > 1).any())
     ratio = bool(sides) and not choosing and rows["event"].isin(["left", "right"]).any()
     events, trials = _events(rows, ratio)
-    device = _text(table, "device_number").iloc[0]
+    device = _text(table, "device_number").iloc[0].removesuffix(".0")
     yield Recording(
         subject=f"FED{device:0>3}" if device else path.stem,
         start=when.iloc[0].to_pydatetime(),
@@ -75,12 +75,12 @@ def _times(table: Table, meaning: ImportMap) -> pd.Series:
 
 
 def _kinds(table: Table) -> pd.Series:
-    """Each row's event. The first libraries only show it in the running counts."""
+    """Each row's event. Where it is not named, as by the first libraries, the counts show it."""
     named = _text(table, "event").str.lower()
     counts = pd.DataFrame({kind: table.numbers(column) for kind, column in _COUNTS.items()})
     risen = counts.diff().fillna(counts) > 0
     counted = risen[["pellet", "left", "right"]].idxmax(axis=1).where(risen.any(axis=1), "")
-    return named.where(~named.isin(["", "poke"]), counted)
+    return named.where(named.str.fullmatch(r"\w+", flags=re.ASCII) & (named != "poke"), counted)
 
 
 def _events(rows: pd.DataFrame, ratio: bool) -> tuple[list[Event], list[dict[str, Any]]]:

@@ -131,7 +131,7 @@ def test_a_table_without_a_start_says_so_and_is_imported_once(bring):
         ("time,event\n1:30,lick\n", "hours or minutes"),
         ("time,event,date\n1,lick,01/02/2024\n", "day or month first"),
         ("when,what\n1,lick\n", "not a MED-PC, pyControl or FED3 file"),
-        ("", "not a MED-PC, pyControl or FED3 file"),
+        ("", "is empty"),
     ],
 )
 def test_an_unclear_table_is_named(bring, text, cause):
