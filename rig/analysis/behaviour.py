@@ -60,11 +60,7 @@ def from_table(path: Path) -> dict[tuple[str, ...], Behaviour] | pd.DataFrame:
     table = read_table(path, [("choice", "rewarded"), ("action",), learning.COLUMNS])
     if table.shape == 2:
         return learning.counts_from_table(table)
-    frame = table.frame
-    defaults = {"subject": path.stem, "session": path.stem, "group": "", "condition": ""}
-    keys = pd.DataFrame({key: frame.get(key, defaults[key]) for key in KEYS}, frame.index)
-    for key in {"subject", "session"} & set(frame):
-        table.refuse(frame[key] == "", key, "needs a value in every row")
+    frame, keys = table.frame, _table_keys(table)
     if table.shape:
         rows = pd.DataFrame({"step": ratio.as_codes(table.one_of("action", _ACTIONS).tolist())})
         rows.index = frame.index
@@ -78,6 +74,22 @@ def from_table(path: Path) -> dict[tuple[str, ...], Behaviour] | pd.DataFrame:
     build = _from_steps if table.shape else _from_choices
     sessions = rows.groupby([keys[key] for key in KEYS], sort=False)
     return {key: build(part.reset_index(drop=True)) for key, part in sessions}
+
+
+def _table_keys(table: Table) -> pd.DataFrame:
+    """Refuses the slips in a label that would silently cut a session in two."""
+    frame, stem = table.frame, table.path.stem
+    defaults = {"subject": stem, "session": stem, "group": "", "condition": ""}
+    keys = pd.DataFrame({key: frame.get(key, defaults[key]) for key in KEYS}, frame.index)
+    for key in [key for key in KEYS if key in frame]:
+        empty = keys[key] == ""
+        if key in ("group", "condition"):  # a whole session may do without
+            empty &= ~empty.groupby([keys["subject"], keys["session"]]).transform("all")
+        table.refuse(empty, key, "is not enough; fill in every row")
+        labels = keys[key].drop_duplicates()
+        respelt = labels.str.normalize("NFKC").str.casefold().duplicated()
+        table.refuse(respelt, key, "is spelt another way above; use one spelling")
+    return keys
 
 
 def _table_choices(table: Table) -> pd.DataFrame:

@@ -19,6 +19,7 @@ from schedules.reinforcement import progressive_ratio
 Results = dict[str, Any]
 
 FREE_RUNS = 200
+MOST_CHOICES = 250_000
 SERIES_MODEL = "perseverance"  # of the ratio models, the one whose prediction errors are reported
 
 
@@ -39,6 +40,10 @@ def fit_behaviour(behaviour: Behaviour) -> Results:
         "notes": list(behaviour.notes),
     }
     rows = behaviour.rows
+    if len(rows) > MOST_CHOICES:
+        mend = "split it into sessions"
+        results["notes"].append(f"No model is fitted to over {MOST_CHOICES:,} choices; {mend}.")
+        return results
     if behaviour.task == TWO_CHOICE:
         choices = rows["right"].to_numpy(), rows["rewarded"].to_numpy()
         _fit_each(results, two_choice.MODELS, partial(two_choice.fit, *choices))

@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from rig.errors import BadInput, suggest
 from rig.models import ratio_loops as loops
 from rig.models.estimate import AT_BOUND, LOOSE, Estimate, Fit, Optimum, TooLittleData, scored
-from rig.models.optimiser import Floats, Minimum, Problem, minimise
+from rig.models.optimiser import Floats, Problem, minimise
 from rig.models.ratio_loops import ACTIVE, BETA, LOSS, PHI, Q0, REWARD, TAU, WIN, Codes
 
 ACTIONS = ("active", "magazine", "inactive", "reward")
@@ -66,7 +66,7 @@ def maximum_likelihood(actions: ArrayLike, model: str = "perseverance") -> Optim
         for q0 in ((0.5, -0.5) if WIN in slots.values() else [0.5])
     ]
     early = sorted((minimise(problem, x, steps=12) for x in starts), key=lambda found: found.cost)
-    best = _lowest(minimise(problem, found.x) for found in early[:6])
+    best = min((minimise(problem, found.x) for found in early[:6]), key=lambda found: found.cost)
     return Optimum(_named(best.x, slots), best.cost, _at_bounds(best.x, slots))
 
 
@@ -76,10 +76,12 @@ def posterior(actions: ArrayLike, model: str = "perseverance") -> Estimate:
     problem, slots = _problem(steps, model), MODELS[model].slots
     guesses = ((3e-4, 0.7, 0.5), (3e-4, 0.1, -0.3), (0.02, 0.4, 0.5))
     starts = (_start(rate, rate, tau, q0) for rate, tau, q0 in guesses)
-    best = _lowest(minimise(problem, x, prior=(PRIOR_MEAN, PRIOR_SD**-2)) for x in starts)
-    x, used = best.x, list(slots.values())
-    covariance = np.zeros((len(x), len(x)))
-    covariance[np.ix_(used, used)] = np.linalg.inv(best.curvature[np.ix_(used, used)])
+    modes = [minimise(problem, x, prior=(PRIOR_MEAN, PRIOR_SD**-2)) for x in starts]
+    used = np.ix_(list(slots.values()), list(slots.values()))
+    # The mode with the most mass: a tall, narrow one can be a fluke.
+    best = min(modes, key=lambda mode: mode.cost + np.linalg.slogdet(mode.curvature[used])[1] / 2)
+    x, covariance = best.x, np.zeros(best.curvature.shape)
+    covariance[used] = np.linalg.inv(best.curvature[used])
     sd = np.sqrt(covariance.diagonal())
     low, high = (_named(np.clip(x + z * sd, LOW, HIGH), slots) for z in (-1.96, 1.96))
     for name in [name for name, slot in slots.items() if slot <= LOSS]:
@@ -183,10 +185,6 @@ def _problem(steps: Codes, model: str) -> Problem:
 
 def _start(alpha_win: float, alpha_loss: float, tau: float, q0: float) -> Floats:
     return np.array([math.log(alpha_win), math.log(alpha_loss), 5, q0, q0, q0, tau, 0, 0, 0])
-
-
-def _lowest(found: Iterable[Minimum]) -> Minimum:
-    return min(found, key=lambda minimum: minimum.cost)
 
 
 def _named(x: Floats, slots: dict[str, int]) -> dict[str, float]:

@@ -92,6 +92,8 @@ def test_three_trials_however_typed_get_measures_and_a_plain_statement(tmp_path,
         ("choice,rewarded\nleft,2\n", "line 2, rewarded"),
         ("trial,choice,rewarded\n1,left,1\n1,left,0\n", "line 3, trial.*twice"),
         ("subject,action\na,active\n,active\n", "line 3, subject"),
+        ("group,action\nsham,active\n,active\n", "line 3, group"),
+        ("subject,action\nM1,active\nm1,active\n", "line 3, subject.*spelt"),
         ("choice,outcome\nleft,1\n", 'no column "rewarded"'),
     ],
 )
