@@ -6,9 +6,7 @@ Give a number of minutes to run for less.
 
 import random
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
@@ -40,12 +38,12 @@ def behaviour(start: int, seconds: int) -> dict[str, np.ndarray]:
 
 def measure(minutes: float = 90) -> list[Result]:
     seconds, memory = round(minutes * 60), []
-    with tempfile.TemporaryDirectory() as lab, Emulator(OUR_FIRMWARE, drift=0.003) as uno:
+    with bench.scratch_lab() as lab, Emulator(OUR_FIRMWARE, drift=0.003) as uno:
         for pin in PINS.values():
             uno.set(pin, False)
         rig_file = bench.write_rig(lab, {"uno": uno}, bench.box(bench.REVERSAL | LOAD))
         settings = {"duration": f"{seconds} s", "timeout": "2 s"}
-        folder = bench.start("reversal", Path(rig_file), settings=settings, seed=1)
+        folder = bench.start("reversal", rig_file, settings=settings, seed=1)
         realtime, start = bench.processes()[1], now() + 2_000_000
         planned = behaviour(start, seconds - 5)
         for second in range(seconds - 5):

@@ -2,8 +2,11 @@
 
 import os
 import subprocess
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
@@ -41,7 +44,7 @@ INPUT_PINS, OUTPUT_PINS = (2, 3, 4), tuple(range(5, 11))
 
 
 def box(devices, board="uno", first=2, name="box1"):
-    lines = [f"{board}/{first + n}" if first else f"{board}/port0/line{n + 2}" for n in range(30)]
+    lines = [f"{board}/{first + n}" if first else f"{board}/port0/line{n + 2}" for n in range(12)]
     rows = [f"    {device}: {{type: {keys.format(*lines)}}}\n" for device, keys in devices.items()]
     return f"  {name}:\n" + "".join(rows)
 
@@ -57,6 +60,19 @@ def write_rig(folder, boards, *boxes, more=""):
 
 def arduino(board):
     return f"{{driver: arduino, port: '{board.port}'}}"
+
+
+@contextmanager
+def scratch_lab():
+    """A folder whose sessions are apart from the user's own, and are stopped on leaving."""
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        patch.dict(os.environ, RIG_RUNTIME_DIR=f"{folder}/run"),
+    ):
+        try:
+            yield Path(folder)
+        finally:
+            sessions.stop()
 
 
 def until(condition, patience=60):

@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -24,8 +23,7 @@ def build(arguments: list[str]) -> typer.Typer:
     commands = {name: panel for panel, names in PANELS.items() for name in names}
     for name in [name for name in arguments[:1] if name in commands] or commands:
         module = "rig.cli." + ("import_" if name == "import" else name)
-        if find_spec(module):
-            app.command(name, rich_help_panel=commands[name])(import_module(module).command)
+        app.command(name, rich_help_panel=commands[name])(import_module(module).command)
     return app
 
 

@@ -44,6 +44,7 @@ class Need:
     kind: type[Device]
     optional: bool
     many: bool
+    count: int | None = None  # from `Annotated[list[Poke], 5]`
 
     def matches(self, name: str, devices: Any) -> list[str]:
         pattern = re.compile(rf"{name}(_\w+|\d+)?" if self.many else name)
@@ -66,14 +67,21 @@ def declared(protocol: type[Protocol]) -> tuple[dict[str, Need], dict[str, Any]]
             if name in hints and name not in ("columns", "animal", "fixed"):
                 raise TypeError(f'"{name}" is part of the protocol API; give it another name')
             continue
-        kinds: list[Any] = [kind for kind in (hint, *get_args(hint)) if _is(kind, Device)]
-        if kinds:
-            many = get_origin(hint) is list
-            devices[name] = Need(kinds[0], many or NoneType in get_args(hint), many)
+        if need := _need(hint):
+            devices[name] = need
         elif hint is not None or not (callable(value) or hasattr(value, "__get__")):
             inherited = next((vars(b)[name] for b in protocol.__mro__[::-1] if name in vars(b)), 0)
             settings[name] = hint or (Any if inherited is None else type(inherited))
     return devices, settings
+
+
+def _need(hint: Any) -> Need | None:
+    hint, count = get_args(hint)[:2] if get_origin(hint) is Annotated else (hint, None)
+    for kind in (hint, *get_args(hint)):
+        if _is(kind, Device):
+            many = get_origin(hint) is list
+            return Need(kind, not count if many else NoneType in get_args(hint), many, count)
+    return None
 
 
 def resolve(protocol: type[Protocol], *layers: tuple[str, dict[str, Any]]) -> dict[str, Any]:

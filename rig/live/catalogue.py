@@ -40,7 +40,12 @@ def describe(protocol: str | Path) -> About:
     return About(
         summary=inspect.cleandoc(kind.__doc__ or source.name).splitlines()[0],
         devices={
-            name: need.kind.TYPE + (", any number" if need.many else ", optional" * need.optional)
+            name: need.kind.TYPE
+            + (
+                f", {need.count or 'any number'} of them"
+                if need.many
+                else ", optional" * need.optional
+            )
             for name, need in needs.items()
         },
         settings={name: (shown.get(name, "required"), comments.get(name, "")) for name in names},

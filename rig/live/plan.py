@@ -108,7 +108,10 @@ def _mock_wiring(needs: dict[str, settings.Need]) -> dict[str, Device]:
         "valve": {"flow": "0.5 mL/s", "volume": "0.02 mL"},
     }
     wiring = {}
-    for name, need in needs.items():
+    numbered = {
+        f"{name}_{n + 1}": need for name, need in needs.items() for n in range(need.count or 0)
+    }
+    for name, need in ({n: need for n, need in needs.items() if not need.count} | numbered).items():
         keys = {"input" if issubclass(need.kind, devices.Sensor) else "output": "mock/{}"}
         keys |= extras.get(need.kind.TYPE, {}) | {"type": need.kind.TYPE}
         wiring[name] = parse_device({k: v.format(name) for k, v in keys.items()}, "mock rig", name)
@@ -122,6 +125,9 @@ def _check_devices(
     spare = [name for name in wiring if name not in needs]
     for name, need in needs.items():
         found = need.matches(name, wiring)
+        if need.count and len(found) != need.count:
+            mend = f'name them "{name}_1" to "{name}_{need.count}"'
+            raise BadInput(f"{place}: {source.name} needs {need.count} of {need.kind.TYPE}; {mend}")
         if not found and not need.optional:
             near = suggest(name, spare)
             mend = "add it" + (f", or rename {near[13:-1]}" if near.startswith("did") else "")

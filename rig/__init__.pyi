@@ -1,0 +1,59 @@
+from .analysis.comparison import compare
+from .analysis.fitting import fit
+from .analysis.photometry.analysis import photometry
+from .analysis.recovery import recover
+from .analysis.sweep import sweep
+from .analysis.tracking import track
+from .engine.animal import Animal
+from .engine.devices import Beam, Fan, Feeder, Lever, Light, Poke, Tone, TtlIn, TtlOut, Valve
+from .engine.protocol import Protocol
+from .engine.settings import Count, Probability, Side
+from .errors import BadInput, Fault
+from .hardware.checks import check
+from .hardware.loopback import loopback
+from .live.replay import replay
+from .live.sessions import resume, run, stop
+from .live.simulation import simulate
+from .record.exporters.batch import export
+from .record.importers.batch import import_files
+from .record.session import load
+from .units import Duration, Volume
+
+__version__: str
+__all__ = [
+    "Animal",
+    "BadInput",
+    "Beam",
+    "Count",
+    "Duration",
+    "Fan",
+    "Fault",
+    "Feeder",
+    "Lever",
+    "Light",
+    "Poke",
+    "Probability",
+    "Protocol",
+    "Side",
+    "Tone",
+    "TtlIn",
+    "TtlOut",
+    "Valve",
+    "Volume",
+    "check",
+    "compare",
+    "export",
+    "fit",
+    "import_files",
+    "load",
+    "loopback",
+    "photometry",
+    "recover",
+    "replay",
+    "resume",
+    "run",
+    "simulate",
+    "stop",
+    "sweep",
+    "track",
+]
