@@ -29,9 +29,9 @@ class NumberTable:
     def numbers(self, column: int) -> np.ndarray:
         """A column, with NaN for its empty cells."""
         cells = self.frame[column]
-        clean = pd.api.types.is_numeric_dtype(cells)
-        text = cells if clean else cells.astype(str).str.replace(self.decimal, ".")
-        values = pd.to_numeric(text, errors="coerce")
+        if pd.api.types.is_numeric_dtype(cells) and not np.isinf(cells.to_numpy()).any():
+            return cells.to_numpy(float)
+        values = pd.to_numeric(cells.astype(str).str.replace(self.decimal, "."), errors="coerce")
         if (bad := np.isinf(values) | (values.isna() & cells.notna())).any():
             raise BadInput(
                 f"{self.path}, line {bad.idxmax()}, column {column + 1}: "
@@ -71,7 +71,9 @@ def read_numbers(path: Path) -> NumberTable:
     frame.index += first + 1
     above = [_cells(line, separator) for line in lines[:first]]
     header = [(row + [""] * width)[:width] for row in above if any(row)]
-    return NumberTable(path, header, frame.dropna(how="all"), decimal)
+    return NumberTable(
+        path, header, frame.dropna(how="all") if frame[0].hasnans else frame, decimal
+    )
 
 
 def _cells(line: str, separator: str) -> list[str]:

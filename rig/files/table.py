@@ -95,7 +95,11 @@ class Table:
             text = text.str.replace(r"^(\d{1,2})[-/.](\d{1,2})[-/.]", r"\2/\1/", regex=True)
         # Without a day, a month and a year, pandas would invent the rest.
         whole = text.str.contains(r"\w+\W+\w+\W+\d|^\d{8}$")
-        values = pd.to_datetime(text.where(whole), format="mixed", errors="coerce")
+        try:
+            values = pd.to_datetime(text.where(whole), format="mixed", errors="coerce")
+        except ValueError:
+            raise BadInput(f"{self.path}, {column}: mixes time zones; write all in one") from None
+        values = values.where(values.dt.year.between(1900, 2200))
         bad = values.isna() & ~self.blank(column) if optional else values.isna()
         self.refuse(bad, column, "is not a date; write it as 2027-01-31")
         return values

@@ -130,6 +130,8 @@ def test_a_table_without_a_start_says_so_and_is_imported_once(bring):
     [
         ("time,event\n1:30,lick\n", "hours or minutes"),
         ("time,event,date\n1,lick,01/02/2024\n", "day or month first"),
+        ("time,event\n2024-01-25 09:00+01:00,a\n2024-01-25 09:01,b\n", "mixes time zones"),
+        ("time,event,date\n1,lick,-2024-01-25\n", "is not a date"),
         ("when,what\n1,lick\n", "not a MED-PC, pyControl or FED3 file"),
         ("", "is empty"),
     ],
