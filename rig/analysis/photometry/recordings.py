@@ -106,7 +106,7 @@ def read_csv(path: Path, time: str | None, tick: float | None, rate: float | Non
             )
     channels = {}
     for column, name in names.items():
-        some = table.frame[column].head(1000).dropna().astype(str)
+        some = table.frame[column].dropna().head(100).astype(str)
         numeric = some.str.fullmatch(r"-?[\d.,\s']+(e[-+]?\d+)?|True|False").any()
         if column != clock and numeric:  # else it is empty, or text
             values = table.numbers(column)
