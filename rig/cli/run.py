@@ -34,7 +34,4 @@ def command(
     given = {key: value for key, value in given.items() if value is not None}
     answers = before_start.Answers(yes, operator, weight, dosed, override)
     chosen = before_start.choose(given, options.parse_settings(settings), seed, experiment, answers)
-    ready = prepare(**chosen, seed=seed, animal=animal, inputs=inputs)
-    if "experiment" in chosen["details"]:  # it has asked already, by its own sessions a day
-        ready.warnings = [text for text in ready.warnings if "already run today" not in text]
-    see_through(ready, yes)
+    see_through(prepare(**chosen, seed=seed, animal=animal, inputs=inputs), yes)

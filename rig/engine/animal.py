@@ -16,6 +16,7 @@ class Animal(Actor):
 
     needs: tuple[str, ...] = ()  # inputs that the box must have
     inputs: tuple[str, ...]  # those that it has
+    pellets_drop = True  # past a feeder's sensor
 
     def __init__(self, **parameters: Any) -> None:
         vars(self).update(parameters)
@@ -94,7 +95,7 @@ class Rehearsal:
         if signal.listeners:
             signal.fire()
             self.timers.after(delay, self.animal._scheduler.run)
-        if on and f"{name}.sensor" in self.engine.inputs:
+        if on and self.animal.pellets_drop and f"{name}.sensor" in self.engine.inputs:
             self.timers.after(delay + 150_000, lambda: self.animal.hold(f"{name}.sensor", True))
             self.timers.after(delay + 170_000, lambda: self.animal.hold(f"{name}.sensor", False))
 

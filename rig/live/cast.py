@@ -49,6 +49,7 @@ def cast(source: Source, plan: Plan, engine: Engine) -> Animal:
 
 class Script(Animal):
     rows: list[tuple[int, str, bool]]
+    pellets_drop = False  # the script has every input, a drop sensor's too
 
     async def live(self) -> None:
         now = 0

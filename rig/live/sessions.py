@@ -86,7 +86,9 @@ def prepare(
     samples = sum(device.rate or 0 for device in wired.box(box).devices.values())
     check_room(writable(out), 8 * samples * build_engine(source, plan, "").protocol.duration)
     today = (Path(out) / folder_name(plan["subject"])).glob(f"{date.today()}_*")
-    again = [f"{subject} has already run today"] * any(_counts(path, plan) for path in today)
+    # An experiment asks for itself, since it knows how many sessions a day a stage has.
+    twice = "experiment" not in plan and any(_counts(path, plan) for path in today)
+    again = [f"{subject} has already run today"] * twice
     return Ready(wired, plan, again, out=str(Path(out).resolve()), analyse=analyse)
 
 
