@@ -17,8 +17,9 @@ def console(
 ) -> None:
     """Prints the page's address, and serves it. Only a demo's sessions end with it."""
     with stop_requests() as stops, ExitStack() as stack:
-        temporary = TemporaryDirectory(prefix="rig-console-", ignore_cleanup_errors=True)
-        private = Path(stack.enter_context(temporary)).resolve()
+        if demo or browser:
+            temporary = TemporaryDirectory(prefix="rig-console-", ignore_cleanup_errors=True)
+            private = Path(stack.enter_context(temporary)).resolve()
         if demo:
             folder = demo_lab.furnish(private / "demo")
         url = stack.enter_context(serving(folder, port=port, demo=demo))

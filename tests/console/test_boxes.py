@@ -1,10 +1,12 @@
 import re
+import sys
 
 from playwright.sync_api import expect
 
 import rig
 from rig.live import sessions
-from tests.bench import processes, start
+from tests import bench
+from tests.bench import W_TRACK, processes, start
 from tests.console.room import MARKUP, answer, dialog, press, tile, write_rig
 
 LIT = re.compile(r"\bon\b")
@@ -152,3 +154,39 @@ def test_the_demo_shows_four_boxes_and_leaves_other_sessions_alone(page, console
     expect(page.locator("[data-phase=ended]")).to_have_count(4)
     demo.close()
     assert [status["session"] for status in sessions.running()] == [str(other)]
+
+
+def test_the_token_stays_off_the_command_line_and_own_protocols_run(
+    page, console, look, tmp_path, monkeypatch
+):
+    wells = {name: keys for name, keys in W_TRACK.items() if "center" not in name}
+    bench.write_rig(tmp_path, {"uno": "{driver: mock}"}, bench.box(wells))
+    (tmp_path / "laps.yaml").write_text("protocol: linear-track", encoding="utf-8")
+    opened = tmp_path / "opened"
+    fake_browser = tmp_path / "browser.py"
+    fake_browser.write_text(f"import sys; open(r'{opened}', 'w').write(sys.argv[1])", "utf-8")
+    monkeypatch.setenv("BROWSER", f"'{sys.executable}' '{fake_browser}' %s")
+    url = console("--browser").url
+    given = bench.until(lambda: opened.exists() and opened.read_text("utf-8"))
+    assert url.split("/")[-2] not in given
+    with page.context.new_page() as first:
+        first.goto(given)
+        first.wait_for_url(url)
+
+    page.goto(url)
+    press(page, "Start…")
+    page.get_by_label("Subject in box1").fill("007")
+    page.get_by_label("Protocol in box1").select_option("laps.yaml")
+    page.get_by_label("Who plays").select_option("person")
+    press(dialog(page), "Prepare")
+    answer(page, "Start")
+    for well in ("left", "right", "left"):
+        page.locator(f"[data-line={well}_well]").click()
+    expect(page.locator(".legend")).to_have_text("2 laps")
+    press(page, "Reward")
+    dialog(page).get_by_label("right valve").check()
+    answer(page, "Give reward")
+    expect(page.locator("[data-count=manual] b")).to_have_text("1")
+    look("linear-track")
+    (folder,) = (tmp_path / "data" / "007").iterdir()
+    assert bench.logged(folder, "operator", "reward", "right_valve")
