@@ -16,7 +16,7 @@ class FR1(Protocol):
 
     active_lever: Lever
     inactive_lever: Lever
-    magazine: Beam
+    magazine: Beam | None
     feeder: Feeder
     tone: Tone | None
 
@@ -27,10 +27,11 @@ class FR1(Protocol):
     max_rewards: Count | None = 100  # the session ends at this many
     idle_limit: Duration | None = None  # it ends after this long without an active press
     active_side: Side | None = None  # in a box with left and right levers; left if not given
+    checks_from_video = False  # for a box with no magazine beam; `rig track` then finds them
 
     columns = ("ratio", "completed", *COUNTS, "start", "end")
     animal = "perseverance-mouse"
-    fixed = ("active_side",)
+    fixed = ("active_side", "checks_from_video")
 
     async def run(self) -> None:
         for reward in count(1):
@@ -46,7 +47,8 @@ class FR1(Protocol):
 
     async def earn(self, cost: schedules.Requirement) -> None:
         trial = self.trial(ratio=cost.ratio, completed=False, start=self.time, keep_unfinished=True)
-        trial.active_presses = trial.inactive_presses = trial.magazine_checks = 0
+        trial.active_presses = trial.inactive_presses = 0
+        trial.magazine_checks = 0 if self.magazine else None
         levers, began = (self.active_lever, self.inactive_lever), self.now
 
         def check() -> None:
@@ -79,6 +81,8 @@ class FR1(Protocol):
         self.end("idle_limit")
 
     def check(self) -> None:
+        if not self.magazine and not self.checks_from_video:
+            raise ValueError('needs a beam named "magazine"; add it, or set checks_from_video')
         if self.cue and not self.tone:
             raise ValueError('a cue needs a device named "tone"; add one, or set cue to "0 s"')
 

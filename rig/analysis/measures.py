@@ -73,7 +73,7 @@ def ratio_measures(session: Session, steps: Codes, times: NDArray) -> Measures:
             if name in trials and session.end_reason:  # else the last trial has no row
                 measures[name] = defined(trials[name].sum())
     entries = onsets(session).get("magazine", np.empty(0))
-    if "imported" in session.info and not len(entries):
+    if not len(entries) and "magazine" not in session.info.get("wiring", ()):
         measures["magazine_checks"] = None
     minutes = protocol_duration(session) / 60
     measures["active_per_minute"] = (measures["active_presses"] or 0) / minutes if minutes else None
@@ -101,11 +101,18 @@ def track_measures(trials: pd.DataFrame) -> Measures:
 
 
 def other_measures(session: Session) -> Measures:
-    """What can be said of any task: its trials, and how often each input came on."""
+    """What can be said of any task: its trials, their flags and latencies, and each input."""
     trials = session.trials
     name = "laps" if {"from_well", "to_well"} <= set(trials) else "trials"
     counts = {f"{device}_count": len(times) for device, times in onsets(session).items()}
-    return {name: len(trials), **counts}
+    found: Measures = {name: len(trials)}
+    for column in trials:
+        values = trials[column].dropna().infer_objects()
+        if len(values) and values.dtype == bool:
+            found[f"fraction_{column}"] = float(values.mean())
+        elif len(values) and column.endswith("latency") and values.dtype.kind in "if":
+            found[f"median_{column}"] = round(float(values.median()), 6)
+    return found | counts
 
 
 def reward_measures(session: Session) -> Measures:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Coroutine
 from random import Random
 from typing import Any
 
-from rig.engine.tasks import Countdown, Scheduler, Task, Wait, Watch
+from rig.engine.tasks import Countdown, Scheduler, Signal, Task, Wait, Watch
 from rig.units import Duration
 
 
@@ -45,8 +45,11 @@ class Actor:
         return Task(self._scheduler, coroutine)
 
     def on(self, thing: Any, action: Callable[[], Any]) -> Watch:
-        """Calls `action` at every onset of an input, or at every `input.offset`."""
-        return Watch(self._scheduler, thing, action)
+        """Calls `action` at every onset of an input, or at every `input.offset`.
+
+        For an optional device that the box lacks, it never does.
+        """
+        return Watch(self._scheduler, thing or Signal(), action)
 
     def after(self, delay: float | str | None, action: Callable[[], Any]) -> Countdown:
         """Calls `action` after `delay`, or never if that is None."""

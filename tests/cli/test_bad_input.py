@@ -23,7 +23,8 @@ class Task(Protocol):
     [
         ("", "", ("--set", "itti=5 s"), '--set, itti: unknown setting; did you mean "iti"?'),
         ("50 ms", "50", (), 'rig.yaml, box1.feeder.pulse: "50" needs a unit, such as "50 ms"'),
-        ("magazine:", "magazin:", (), 'needs a beam "magazine"; add it, or rename "magazin"'),
+        ("feeder:", "feedr:", (), 'needs a feeder "feeder"; add it, or rename "feedr"'),
+        ("magazine:", "magazin:", (), 'rig.yaml, box1: needs a beam named "magazine"'),
         ("uno/4", "uno/D2", (), "box1.magazine.input: uno/2 is also box1.active_lever.input"),
         ("/port'", "/none'", (), "rig.yaml, boards.uno: there is no port"),
         ("", "", ("--out", "rig.yaml/data"), "rig.yaml/data: cannot write here"),

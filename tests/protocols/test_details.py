@@ -3,6 +3,8 @@ from itertools import pairwise
 import pytest
 
 import rig
+from rig.hardware.rig_file import read_rig
+from tests import bench
 from tests.rehearse import Played, taps
 
 SURE = {"p_high": 1, "p_low": 0, "first_high": "left"}
@@ -91,3 +93,13 @@ def test_active_side_picks_the_lever(tmp_path, side, pin):
     options = {"rig": tmp_path / "rig.yaml", "inputs": tmp_path / "in.csv", "analyse": False}
     session = rig.simulate("fr1", out=tmp_path, settings={"active_side": side}, **options)
     assert session.trials["completed"][0] == 1
+
+
+def test_a_box_with_no_magazine_beam_runs_only_when_told_so(tmp_path):
+    devices = {name: keys for name, keys in bench.RATIO.items() if name != "magazine"}
+    wired = read_rig(bench.write_rig(tmp_path, {"uno": "{driver: mock}"}, bench.box(devices)))
+    options = {"wired": (wired, wired.box(None)), "duration": "10 s"}
+    with pytest.raises(rig.BadInput, match="checks_from_video"):
+        Played("fr1", **options)
+    played = Played("fr1", *taps((1, "active_lever")), checks_from_video=True, **options)
+    assert (played.times("feeder"), played.column("magazine_checks")) == ([1], [None])
