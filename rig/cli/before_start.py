@@ -93,7 +93,7 @@ def _confirm(lab: "Lab", name: str, scheduled: bool, yes: bool) -> None:
         typer.echo(f"{name} is in {due.stage}; this session is an extra one.")
     if due.ready:
         warn([f"{name} may move on, with `rig stage {name} --confirm`."])
-    for question in due.questions[: -1 if due.wait else None]:  # the countdown sees to the last
+    for question in due.questions:
         if yes:
             warn([question])
         elif not agreed(f"{question} Run another?"):

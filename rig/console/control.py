@@ -81,8 +81,6 @@ def prepare(
         arguments["animal"] = "default"
     ticket = desk.hold(sessions.prepare(**arguments))
     warnings = desk.held(ticket).warnings
-    if lab and subject in lab.experiment.subjects:  # it knows how many sessions a day are due
-        warnings = [text for text in warnings if not text.endswith("already run today")]
     return {"ticket": ticket, "warnings": questions + warnings, "wait": wait}
 
 
@@ -97,7 +95,7 @@ def _questions(lab: Lab, due: day.Due, protocol: str | None) -> list[str]:
         raise BadInput(f"{subject} needs {due.dose}; give it, then record it on Today.")
     if due.state == "interrupted":
         return [f"{subject} has an interrupted session, which can be resumed instead."]
-    return [text for text in due.questions if "to go" not in text]  # a countdown shows the wait
+    return due.questions
 
 
 def prepare_resume(desk: Desk, session: str) -> dict[str, Any]:

@@ -70,8 +70,6 @@ def _due(
     dosed, wait = datetime.fromisoformat(given["given"]) if given else None, 0.0
     if given and dosed and (condition := experiment.conditions.get(given["condition"])):
         wait = max(0.0, condition.wait - (lab.now - dosed).total_seconds())
-    if wait:
-        questions.append(f"The wait after {name}'s dose has {wait / 60:.1f} min to go.")
     for_dose = dose and not given and dosing.volume(lab, place.condition or "", grams) is None
     percent = weights.percent(day)
     return Due(

@@ -34,14 +34,16 @@ class Ready:
         box = rig.box(plan["box"])
         name = digest(" ".join(sorted(map(rig.identity, rig.sharing(box)))))
         request |= {"rig": {"path": str(rig.path.resolve()), "document": rig.document}}
-        for attempt in range(3):  # a supervisor whose last session has ended may be leaving
+        deadline = time.monotonic() + 20
+        while True:
             try:
                 self._channel = _reach(name)
                 found = self._channel.ask("prepare", plan=plan, **request)
                 break
-            except Gone:
-                if attempt == 2:
+            except Gone:  # a supervisor whose last session has just ended takes a moment to leave
+                if time.monotonic() > deadline:
                     raise
+                time.sleep(0.05)
         self.plan, self.boards = plan, found["boards"]
         self.warnings = warnings + _quick_check(box, found)
         for name, before in plan.get("boards", {}).items():
