@@ -56,12 +56,14 @@ class Engine:
         self.held = False  # by the operator
         self.reason: str | None = None  # why it is stopping
         self.faulted = self.ended = False
-        self._mirror = signals_out.mirror(self.outputs) if box.mirrors else None
+        self._mirror = signals_out.Mirror(self.outputs) if box.mirrors else None
         self._deadline: Timer | None = None
         self.gap_began = 0
         self._before_gap: dict[str, bool] = {}
         self._checksum = 0
         self.protocol = self._build(kind, values)
+        # Kept apart from the protocol's attributes, which its own code may overwrite.
+        self.duration, self.edited = float(self.protocol.duration), dict[str, Any]()
         self._check()
 
     def _build(self, kind: type[Protocol], values: dict[str, Any]) -> Protocol:
@@ -128,7 +130,7 @@ class Engine:
             self.alerts.append(event)
         self.emit(event)
         if self._mirror:
-            self._mirror(kind, name, value)
+            self._mirror.copy(kind, name, value)
 
     def enter(self, state: str) -> None:
         if state.startswith("session."):
@@ -167,7 +169,7 @@ class Engine:
 
     def _set_deadline(self) -> None:
         cancel(self._deadline)
-        left = max(0, span(self.protocol.duration) - self.timers.protocol_now)
+        left = max(0, span(self.duration) - self.timers.protocol_now)
         self._deadline = self.timers.after(left, lambda: self.stop("duration"), True)
 
     def _take(self, kind: str, name: str, value: Any, more: dict[str, Any]) -> None:
@@ -210,7 +212,9 @@ class Engine:
             self.held = command == "pause"
             self._settle()
         vars(self.protocol).update(edits)
+        self.edited |= settings.written(type(self.protocol), edits)
         if "duration" in edits:
+            self.duration = float(edits["duration"])
             self._set_deadline()
 
     def _dispenser(self, name: Any) -> str:
@@ -221,6 +225,8 @@ class Engine:
         return str(name or names[0])
 
     def _edits(self, given: Any) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            raise BadInput("edit: give each setting's name with its new value")
         kind, before = type(self.protocol), dict(vars(self.protocol))
         edits = {name: settings.typed(kind, name, value, "edit") for name, value in given.items()}
         for name in set(edits) & set(kind.fixed):
@@ -228,7 +234,7 @@ class Engine:
         vars(self.protocol).update(edits)
         try:
             self._check()
-        except ValueError as error:
+        except Exception as error:  # whatever the protocol's check raises, the session goes on
             raise BadInput(f"edit: {error}") from None
         finally:
             vars(self.protocol).update(before)
@@ -242,6 +248,8 @@ class Engine:
         elif name in GAP_STARTS:
             if not self.gaps:
                 self._open_gap()
+            if name == "board_lost":
+                self.rewards.doubt_latest()
             # A new process connects every board afresh.
             self.gaps = {source} | (set() if name == "crash" else self.gaps)
             self._settle()
@@ -268,6 +276,8 @@ class Engine:
             message = f"the gap lasted {gap / 1e6:.0f} s; check the animal, then resume or stop"
             self.log("fault", "long_gap", message)
         self._settle()
+        if self._mirror:
+            self._mirror.restore()
 
     def _settle(self) -> None:
         """Pauses or goes on, as the operator and the gaps require."""

@@ -58,12 +58,10 @@ class Outputs:
             self.log("output", name, int(on), **more)
 
     def steady(self) -> dict[str, bool]:
-        """The levels to come back to after a gap: no pulse and no reward."""
-        return {
-            name: on
-            for name, on in self.levels.items()
-            if name not in self._pulsing and name not in self.box.dispensers
-        }
+        """The levels to come back to after a gap: no pulse, reward or mirror."""
+        mirrors = [name for copies in self.box.mirrors.values() for name, _ in copies]
+        passing = {*self._pulsing, *self.box.dispensers, *mirrors}
+        return {name: on for name, on in self.levels.items() if name not in passing}
 
     def make_safe(self) -> None:
         for name in list(self.levels):

@@ -12,6 +12,7 @@ from rig.engine.outputs import Outputs
 from rig.engine.timers import Timer, cancel
 
 MINUTE = 60_000_000
+UNNOTICED = 1_000_000  # the longest that a board can be lost before its driver says so
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Reward:
     started: int = 0
     retries: int = 0
     dropped: bool = False
+    failed: bool = False
 
 
 class Rewards:
@@ -35,6 +37,7 @@ class Rewards:
         self._queues: dict[str, deque[Reward]] = {name: deque() for name in self.dispensers}
         self._current: dict[str, Reward] = {}  # from its start until its device has rested
         self._next_step: dict[str, Timer] = {}
+        self._latest: deque[Reward] = deque(maxlen=100)
 
     @property
     def flowing_until(self) -> int:
@@ -75,7 +78,8 @@ class Rewards:
                 self._rest(device)
 
     def halt(self, why: str, cut: bool) -> None:
-        """Empties the queues. A running pulse finishes unless it is `cut`."""
+        """Empties the queues. A running reward finishes unless it is `cut`, and is then not
+        tried again: its pellet may fall while nothing is watching."""
         for device in self.dispensers:
             self._drop_queued(device, why)
             reward = self._current.get(device)
@@ -85,6 +89,18 @@ class Rewards:
                 self.outputs.set(device, False)
                 self._fail(reward, "reward_uncertain", f"{device} was open when {why}")
                 self._rest(device)
+            elif reward and self.dispensers[device].drop_within is not None:
+                self._doubt(reward, f"{device} had not been seen to drop a pellet when {why}")
+                self._rest(device)
+
+    def doubt_latest(self) -> None:
+        for reward in self._latest:
+            if self.timers.now - reward.started <= UNNOTICED:
+                self._doubt(reward, f"{reward.device} was opened just before a board was missed")
+
+    def _doubt(self, reward: Reward, message: str) -> None:
+        if not (reward.dropped or reward.failed):
+            self._fail(reward, "reward_uncertain", message)
 
     def _admit(self, reward: Reward, volume: float | None) -> None:
         dispenser, limits, now = self.dispensers[reward.device], self.limits, self.timers.now
@@ -126,6 +142,7 @@ class Rewards:
     def _open(self, reward: Reward) -> None:
         device, retry = reward.device, {"retry": reward.retries} if reward.retries else {}
         reward.started = self.timers.now
+        self._latest.append(reward)
         self._then(device, reward.width, lambda: self._end_pulse(reward))
         self.outputs.note(device, True, width=reward.width / 1e6, **reward.marks, **retry)
         self.outputs.hardware.reward(device, reward.width, reward.marks["reward"])
@@ -143,14 +160,18 @@ class Rewards:
             self._then(device, dispenser.drop_within, lambda: self._retry(reward))
 
     def _retry(self, reward: Reward) -> None:
-        device = reward.device
+        device, pellet = reward.device, "volume" not in reward.marks
+        spent = pellet and self.pellets >= self.limits.pellets
         if self.outputs.locked:
             self._fail(reward, "reward_uncertain", f"{device} had not been seen to drop a pellet")
-        elif reward.retries < self.dispensers[device].retries:
+        elif reward.retries < self.dispensers[device].retries and not spent:
             reward.retries += 1
+            self.pellets += pellet  # every try counts, since it may be the sensor that failed
             return self._open(reward)
         else:
             self._count(reward, -1)
+            self.pellets += pellet
+            self.outputs.hardware.set(device, False)  # a try may still be waiting for the disk
             tries = reward.retries + 1
             self._fail(
                 reward, "jam", f"{device} dropped nothing in {tries} tries; clear or fill it"
@@ -172,4 +193,5 @@ class Rewards:
             self._fail(reward, "reward_blocked", f"{device} still had a reward to give: {why}")
 
     def _fail(self, reward: Reward, name: str, message: str) -> None:
+        reward.failed = True
         self.log("fault", name, message, device=reward.device, **reward.marks)

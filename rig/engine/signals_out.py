@@ -1,6 +1,5 @@
 """TTLs for other instruments, which the rig file asks for and no protocol sees."""
 
-from collections.abc import Callable
 from functools import partial
 from random import Random
 from typing import Any
@@ -10,28 +9,34 @@ from rig.engine.outputs import Outputs
 MARK = 10_000  # the pulse for an event that has no length
 
 
-def mirror(outputs: Outputs) -> Callable[[str, str, Any], None]:
-    """Gives the function that copies each logged event to the TTLs that mirror it."""
-    mirrors, state = outputs.box.mirrors, ""
+class Mirror:
+    """Copies each logged event to the TTLs that mirror it."""
 
-    def drive(source: str, on: bool, least: int | None = None) -> None:
-        for output, width in mirrors.get(source, ()):
-            if not (width := width or least):
-                outputs.set(output, on)
-            elif on:
-                outputs.pulse(output, width)
+    def __init__(self, outputs: Outputs) -> None:
+        self.outputs, self._state = outputs, ""
+        self._levels: dict[str, bool] = {}  # followed through a gap too
 
-    def copy(kind: str, name: str, value: Any) -> None:
-        nonlocal state
+    def copy(self, kind: str, name: str, value: Any) -> None:
         if kind in ("input", "output") or name.startswith("session."):
-            drive(name, value == 1)
+            self._drive(name, value == 1)
         elif kind == "state":
-            drive(state, False)
-            drive(state := f"state.{name}", True)
+            self._drive(self._state, False)
+            self._state = f"state.{name}"
+            self._drive(self._state, True)
         else:
-            drive(kind, True, MARK)
+            self._drive(kind, True, MARK)
 
-    return copy
+    def restore(self) -> None:
+        for output, on in list(self._levels.items()):
+            self.outputs.set(output, on)
+
+    def _drive(self, source: str, on: bool, least: int | None = None) -> None:
+        for output, width in self.outputs.box.mirrors.get(source, ()):
+            if not (width := width or least):
+                self._levels[output] = on
+                self.outputs.set(output, on)
+            elif on:
+                self.outputs.pulse(output, width)
 
 
 def start_sync(outputs: Outputs, random: Random) -> None:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
 
-from rig.errors import BadInput, Fault
 from rig.hardware.driver import Board, ReflexNews
 from rig.hardware.link import Link
 
@@ -55,18 +54,18 @@ class LiveBoard:
             box.report(name, message, self.board.name)
 
     def lost(self, message: str) -> None:
-        self.trouble = message
-        self.fault("board_lost", message)
-        Thread(target=self._reconnect, daemon=True).start()
+        Thread(target=self._reconnect, args=(message,), daemon=True).start()
 
-    def _reconnect(self) -> None:
+    def _reconnect(self, message: str) -> None:
         told = False
-        with self._connecting:
+        with self._connecting:  # so that no earlier reconnection's news comes after this
+            self.trouble = message
+            self.fault("board_lost", message)
             while not self._closed:
                 try:
                     self.link.close()
                     self.link.connect()
-                except (BadInput, Fault) as error:
+                except Exception as error:  # listing ports can fail in any way during a plugging
                     if not told:
                         self.fault("board_absent", str(error))
                     told = True

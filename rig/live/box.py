@@ -42,7 +42,7 @@ class LiveBox(Hardware):
         self._wake_at = NEVER
         self._for_log: list[Event | Callable[[], None]] = []
         self._sent: dict[str, int] = {}
-        self._unsent: dict[object, str] = {}  # rewards that are waiting for the disk
+        self._unsent: dict[int, str] = {}  # by number, the rewards that wait for the disk
         self._gate = Lock()
         self._rate = [0, 0]  # a second, and the edges in it
 
@@ -168,12 +168,12 @@ class LiveBox(Hardware):
             self._note_lateness(output, self.engine.timers.now)
 
     def reward(self, output: str, width: int, number: int) -> None:
-        (board, line), engine, ticket = self.lines[output], self.engine, object()
+        (board, line), engine = self.lines[output], self.engine
         due = engine.timers.now
 
         def send() -> None:
             with self._gate:
-                wanted = self._unsent.pop(ticket, None)
+                wanted = self._unsent.pop(number, None)
                 if wanted and not (self.writer.broken or engine.faulted or engine.gaps):
                     board.link.pulse(line.address, Train(width))
                     return self._note_lateness(output, due)
@@ -181,8 +181,9 @@ class LiveBox(Hardware):
             self.report("reward_blocked", message, "host", reward=number, device=output)
 
         with self._gate:
-            self._unsent[ticket] = output
-        self._for_log.append(send)
+            if number not in self._unsent:  # or it is a retry of a pulse that has yet to go
+                self._unsent[number] = output
+                self._for_log.append(send)
 
     def arm(
         self, trigger: str, on_onset: bool, output: str, width: int, count: int, period: int

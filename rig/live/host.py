@@ -12,7 +12,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from rig.clock import now
-from rig.engine import settings
 from rig.engine.animal import Animal, Rehearsal
 from rig.engine.engine import Engine
 from rig.errors import BadInput, Fault
@@ -38,7 +37,6 @@ class _Session:
     lock: FileLock | None = None  # on the record, which has one writer
     zero: int | None = None  # set if it is being resumed
     started: bool = False
-    settings: dict[str, Any] | None = None
 
 
 class Host:
@@ -136,7 +134,6 @@ class Host:
             raise BadInput("that session is not running")
         if name != "input":
             session.box.step("operator", name, value)
-            session.settings = None
         elif session.plan["simulated"]:
             session.box.sense(str(value[0]), bool(value[1]), None)
         else:
@@ -147,10 +144,8 @@ class Host:
         session = self.sessions.get(number)
         if not session or not session.started or not (engine := session.engine):
             return None
-        if session.settings is None:
-            values = {name: getattr(engine.protocol, name) for name in session.plan["settings"]}
-            session.settings = settings.written(type(engine.protocol), values)
-        return status_of(engine, session.plan) | {"number": number, "settings": session.settings}
+        settings = session.plan["settings"] | engine.edited
+        return status_of(engine, session.plan) | {"number": number, "settings": settings}
 
     def stop_all(self) -> None:
         for box in list(self.loop.boxes.values()):
@@ -204,12 +199,14 @@ class Host:
         session.engine = engine
         box.attach(engine, Path(folder), replayed.log.ending)
         box.writer.add(*replayed.unlogged)
-        if "host" not in engine.gaps:
+        if engine.gaps != {"host"}:
             cause = dict(cause or {"message": "the computer or the rig's processes stopped"})
             t = max(reached, engine.timers.now)
             engine.feed(t, "fault", "crash", cause.pop("message"), source="host", **cause)
         box.hand_over()
         box.writer.flush()
+        if box.writer.broken:
+            raise Fault(f"{folder}: its record cannot be written; check the disk")
         if engine.ended:
             raise BadInput(f"{folder}: was already stopping, and has now ended")
 

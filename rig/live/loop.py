@@ -33,10 +33,11 @@ class Loop:
 
     def _tick(self) -> None:
         with self.lock:
+            began = now()  # were the beat taken last, a suspend during the ticks would not show
             for box in list(self.boxes.values()):
                 box.tick()
-            self.vitals[BEAT] = self.beat = now()
+            self.beat, self.vitals[BEAT] = max(self.beat, began), now()
         for board in list(self.boards.values()):
             if not board.trouble:
                 board.board.heartbeat()
-        self.alarm.at(self.beat + TICK, self._tick, precise=False)
+        self.alarm.at(now() + TICK, self._tick, precise=False)

@@ -86,3 +86,15 @@ def test_a_bouncing_active_low_lever_is_one_press_and_one_release(tmp_path, runt
     press, release = bench.logged(folder, "input")
     assert (press["value"], release["value"]) == (1, 0)
     assert release["t"] - press["t"] >= 1
+
+
+@pytest.mark.parametrize(
+    ("devices", "drop", "lost", "uncertain"),
+    [(bench.REVERSAL, 9, 1.6, 1), (bench.REVERSAL, 9, 2.1, 0), (SENSED, 1.2, 1.6, 0)],
+)
+def test_a_reward_sent_to_a_board_that_was_already_silent_is_uncertain(
+    devices, drop, lost, uncertain, tmp_path
+):
+    gap = [(lost, "fault", "board_lost", "", {"source": "uno"}), (3, "operator", "stop", None)]
+    played = play(tmp_path, devices, *taps((1, "left_poke"), (drop, "feeder.sensor")), *gap)
+    assert played.faults() == ["board_lost"] + ["reward_uncertain"] * uncertain

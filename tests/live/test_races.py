@@ -1,0 +1,144 @@
+"""Mishaps at the worst moment, with the real-time process's parts run here to place them."""
+
+import errno
+import threading
+import time
+from types import SimpleNamespace
+
+import pytest
+
+import rig
+from rig.hardware.rig_file import read_rig
+from rig.live.host import Host
+from rig.live.loop import Loop
+from rig.live.plan import make_plan
+from rig.live.source import find_protocol
+from rig.record.store import create_session
+from rig.record.writer import LogWriter
+from rig_simulators.mock_rig import MockBoard
+from tests import bench
+
+FEEDER = "feeder, output: {0}, pulse: 20 ms, sensor: {1}, drop_within: 300 ms"
+TASK = """
+from rig import Duration, Feeder, Protocol
+
+class Task(Protocol):
+    feeder: Feeder
+    delay = Duration("1 s")
+
+    async def run(self):
+        self.delay, self.duration = self.feeder, "for ever"
+        await self.wait(600)
+"""
+
+
+@pytest.fixture
+def live(tmp_path, runtime, monkeypatch):
+    """A running box, with the levels that its feeder was given and a disk that can be stalled."""
+    (tmp_path / "task.py").write_text(TASK, encoding="utf-8")
+    wired = read_rig(
+        bench.write_rig(tmp_path, {"uno": "{driver: mock}"}, bench.box({"feeder": FEEDER}))
+    )
+    plan = make_plan(find_protocol(tmp_path / "task.py"), "rat", {}, 1, (wired, wired.box(None)))
+    levels, disk, write = [], threading.Lock(), LogWriter._write
+
+    def slowly(writer, data):
+        with disk:
+            write(writer, data)
+
+    monkeypatch.setattr(LogWriter, "_write", slowly)
+    monkeypatch.setattr(MockBoard, "write", lambda _, address, on: levels.append(on))
+    host = Host(Loop(memoryview(bytearray(24)).cast("q")), lambda _: None)
+    host.prepare(1, {"document": wired.document, "path": str(wired.path)}, plan)
+    folder = create_session(tmp_path, plan)
+    (board,) = host.loop.boards.values()
+    try:
+        host.start(1, str(folder), True)
+        box = host.loop.boxes[1]
+        yield SimpleNamespace(
+            host=host, box=box, board=board, folder=folder, levels=levels, disk=disk
+        )
+    finally:
+        host.stop_all()
+        bench.until(lambda: not host.loop.boards)
+        host.loop.alarm.close()
+    rig.replay(folder)
+
+
+def statuses(live):
+    live.box.writer.flush()
+    return list(rig.load(live.folder).rewards["status"])
+
+
+def test_retries_do_not_pile_up_behind_a_stalled_disk(live):
+    with live.disk, live.host.loop.lock:
+        live.host.command(1, "reward", None)
+        live.box.step(None, at=live.box.zero + live.box.engine.timers.now + 400_000)
+        live.host.command(1, "input", ["feeder.sensor", 1])
+    live.box.writer.flush()
+    time.sleep(0.1)  # a second pulse would follow the first
+    assert (live.levels.count(True), statuses(live)) == (1, ["delivered"])
+
+
+def test_a_reward_that_was_given_up_behind_a_stalled_disk_never_comes(live):
+    with live.disk:
+        live.host.command(1, "reward", None)
+        bench.until(lambda: live.box.engine.alerts)
+    assert (statuses(live), live.levels.count(True)) == (["not_delivered"], 0)
+
+
+def test_a_board_that_is_lost_again_as_it_comes_back_keeps_its_box_paused(live, monkeypatch):
+    tries, connect = [], MockBoard.connect
+
+    def flaky(board, listener):
+        tries.append(listener)
+        if len(tries) > 1:
+            raise rig.BadInput("there is no port")
+        listener.lost("was unplugged again")
+        return connect(board, listener)
+
+    monkeypatch.setattr(MockBoard, "connect", flaky)
+    live.board.lost("was unplugged")
+    bench.until(lambda: len(tries) > 1)
+    assert live.box.engine.gaps and live.board.trouble
+
+
+def test_any_error_in_looking_for_a_lost_board_is_tried_again(live, monkeypatch):
+    errors, connect = [OSError("the list of ports changed")], MockBoard.connect
+
+    def flaky(board, listener):
+        if errors:
+            raise errors.pop()
+        return connect(board, listener)
+
+    monkeypatch.setattr(MockBoard, "connect", flaky)
+    live.board.lost("was unplugged")
+    bench.until(lambda: bench.logged(live.folder, "fault", "board_back"), 10)
+
+
+def test_a_protocol_that_overwrites_its_settings_still_has_a_status(live):
+    live.host.command(1, "note", "the settings are looked at again")
+    with live.host.loop.lock:
+        status = live.host.status(1)
+    assert (status["duration"], status["settings"]["delay"]) == (3600, "1 s")
+
+
+def test_a_suspend_in_the_middle_of_a_tick_is_a_gap(live, monkeypatch):
+    tick, naps = live.box.tick, [1.2]
+    monkeypatch.setattr(live.box, "tick", lambda: (tick(), naps and time.sleep(naps.pop())))
+    bench.until(lambda: bench.logged(live.folder, "fault", "suspend"), 10)
+
+
+def test_a_record_that_cannot_be_written_is_not_resumed(live, monkeypatch):
+    live.host.abandon()
+    log = (live.folder / "events.jsonl").read_bytes()
+    (live.folder / "events.jsonl").write_bytes(log[: log.index(b'"crash"')].rpartition(b"\n")[0])
+
+    def refuse(writer, data):
+        if data.strip():
+            writer.broken = True
+            writer._failed(OSError(errno.EIO, "Input/output error"))
+
+    monkeypatch.setattr(LogWriter, "_write", refuse)
+    with pytest.raises(rig.Fault, match="cannot be written"):
+        live.host.seal(2, folder=str(live.folder))
