@@ -1,8 +1,6 @@
 """Pre-training for the W-track."""
 
-from rig.engine.devices import Beam, Valve
-from rig.engine.protocol import Protocol
-from rig.units import Duration, Volume
+from rig import Beam, Duration, Protocol, Valve, Volume
 
 
 class LinearTrack(Protocol):

@@ -3,10 +3,7 @@
 from itertools import count
 
 import schedules
-from rig.engine.devices import Beam, Feeder, Lever, Tone
-from rig.engine.protocol import Protocol
-from rig.engine.settings import Count, Side
-from rig.units import Duration
+from rig import Beam, Count, Duration, Feeder, Lever, Protocol, Side, Tone
 
 COUNTS = ("active_presses", "inactive_presses", "magazine_checks")
 
@@ -54,8 +51,8 @@ class FR1(Protocol):
         def check() -> None:
             trial.magazine_checks += 1
 
-        with trial, self.on(self.magazine, check):
-            idle = self.after(self.idle_limit, self.give_up)
+        idle = self.after(self.idle_limit, lambda: self.end("idle_limit"))
+        with trial, idle, self.on(self.magazine, check):
             while not trial.completed:
                 for lever in levers:
                     lever.extend()
@@ -66,19 +63,14 @@ class FR1(Protocol):
                 if pressed is self.active_lever:
                     trial.active_presses += 1
                     trial.completed = cost.met(trial.active_presses, self.now - began)
-                    idle.cancel()
-                    idle = self.after(self.idle_limit, self.give_up)
+                    idle.restart(self.idle_limit)
                 else:
                     trial.inactive_presses += 1
                 if not trial.completed:
                     self.state("refractory")
                     await self.wait(self.refractory)
-            idle.cancel()
             trial.end = self.time
             self.feeder.deliver()
-
-    def give_up(self) -> None:
-        self.end("idle_limit")
 
     def check(self) -> None:
         if not self.magazine and not self.checks_from_video:
@@ -87,15 +79,10 @@ class FR1(Protocol):
             raise ValueError('a cue needs a device named "tone"; add one, or set cue to "0 s"')
 
     def roles(self, devices: list[str]) -> dict[str, str]:
-        if "active_lever" in devices and not self.active_side:
-            return {}
-        sides = ("right", "left") if self.active_side == "right" else ("left", "right")
-        for kind in ("lever", "poke"):
-            if all(f"{side}_{kind}" in devices for side in sides):
-                return {
-                    "active_lever": f"{sides[0]}_{kind}",
-                    "inactive_lever": f"{sides[1]}_{kind}",
-                }
+        for pair in (["left_lever", "right_lever"], ["left_poke", "right_poke"]):
+            if set(pair) <= set(devices) and "active_lever" not in devices:
+                active, inactive = pair[::-1] if self.active_side == "right" else pair
+                return {"active_lever": active, "inactive_lever": inactive}
         if self.active_side:
             raise ValueError('active_side needs levers named "left_lever" and "right_lever"')
         return {}

@@ -2,10 +2,7 @@
 
 from typing import Literal
 
-from rig.engine.devices import Beam, Feeder, Light, Poke, Tone
-from rig.engine.protocol import Protocol
-from rig.engine.settings import Count, Probability
-from rig.units import Duration
+from rig import Beam, Count, Duration, Feeder, Light, Poke, Probability, Protocol, Tone
 from schedules import ReversingOdds
 
 

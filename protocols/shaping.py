@@ -2,10 +2,7 @@
 
 from itertools import count
 
-from rig.engine.devices import Beam, Feeder, Light, Poke
-from rig.engine.protocol import Protocol
-from rig.engine.settings import Count
-from rig.units import Duration
+from rig import Beam, Count, Duration, Feeder, Light, Poke, Protocol
 
 
 class Habituation(Protocol):

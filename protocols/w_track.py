@@ -1,9 +1,6 @@
 """Continuous alternation on a W-track, after Kapellusch and colleagues."""
 
-from rig.engine.devices import Beam, Valve
-from rig.engine.protocol import Protocol
-from rig.engine.settings import Count
-from rig.units import Volume
+from rig import Beam, Count, Protocol, Valve, Volume
 
 
 class WTrack(Protocol):

@@ -5,15 +5,7 @@ from random import Random
 from typing import Any
 
 from rig.engine.tasks import Countdown, Scheduler, Signal, Task, Wait, Watch
-from rig.units import Duration
-
-
-def span(seconds: float | str) -> int:
-    """A length of time given in code, as microseconds."""
-    length = round((Duration(seconds) if isinstance(seconds, str) else seconds) * 1e6)
-    if length < 0:
-        raise ValueError(f"a length of time cannot be negative, and this is {seconds}")
-    return length
+from rig.engine.timers import span
 
 
 def stream(seed: int, user: str) -> Random:
@@ -53,4 +45,4 @@ class Actor:
 
     def after(self, delay: float | str | None, action: Callable[[], Any]) -> Countdown:
         """Calls `action` after `delay`, or never if that is None."""
-        return Countdown(self._scheduler, None if delay is None else span(delay), action)
+        return Countdown(self._scheduler, delay, action)

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, ClassVar
 
-from rig.engine.actor import span
 from rig.engine.inputs import Input
+from rig.engine.timers import span
 from rig.units import Volume
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Generator
 from typing import Any, Self
 
-from rig.engine.timers import Timer, Timers, cancel
+from rig.engine.timers import Timer, Timers, cancel, span
 
 MAX_STEPS = 10_000  # without time passing or an input arriving
 
@@ -194,10 +194,18 @@ class Watch(Job):
 class Countdown(Job):
     """Calls a function once, after a delay."""
 
-    def __init__(self, scheduler: Scheduler, delay: int | None, action: Callable[[], Any]) -> None:
+    def __init__(
+        self, scheduler: Scheduler, delay: float | str | None, action: Callable[[], Any]
+    ) -> None:
         super().__init__(scheduler)
         self.action = action
-        self.listen((), delay)
+        self.restart(delay)
+
+    def restart(self, delay: float | str | None) -> None:
+        """Counts from now, unless it has already run out."""
+        if not self.done:
+            self._stop_listening()
+            self.listen((), None if delay is None else span(delay))
 
     def step(self, value: Any) -> None:
         self.finish()

@@ -9,6 +9,8 @@ from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import Any
 
+from rig.units import Duration
+
 NEVER = 1 << 62
 Timer = list[Any]  # [due, order, action or None once cancelled, whether it stops in a pause]
 
@@ -77,6 +79,14 @@ class Timers:
     def _keep(self, timers: list[Timer]) -> None:
         self._heap[:] = timers
         heapify(self._heap)
+
+
+def span(seconds: float | str) -> int:
+    """A length of time given in code, as microseconds."""
+    length = round((Duration(seconds) if isinstance(seconds, str) else seconds) * 1e6)
+    if length < 0:
+        raise ValueError(f"a length of time cannot be negative, and this is {seconds}")
+    return length
 
 
 def cancel(timer: Timer | None) -> None:

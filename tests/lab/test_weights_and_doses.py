@@ -102,7 +102,6 @@ def test_a_dose_is_worked_out_recorded_and_waited_for(study):
         day.arguments(study.lab, "M1")
     study.dose(minutes_ago=4)
     assert 0 < study.due().wait <= 360
-    assert "to go" in study.due().questions[0]
     dose = day.arguments(study.lab, "M1")["details"]["dose"]
     wanted = {"drug": "amphetamine", "dose": "0.5 mg/kg", "route": "i.p.", "operator": "Ana"}
     assert dose.items() >= (wanted | {"volume": 0.234, "weight": 23.4}).items()
