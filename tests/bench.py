@@ -11,8 +11,10 @@ from unittest.mock import patch
 import psutil
 
 import rig
+from rig.hardware.locks import runtime_folder
 from rig.live import sessions
 from rig.live.channel import cards
+from rig.live.vitals import PID, share
 from tests.conftest import RIG
 
 # Each line's place is its pin, less two.
@@ -123,8 +125,10 @@ def logged(folder, kind, name=None, value=None):
 
 def processes():
     """The supervisor and the real-time process of the one board that is running."""
-    supervisor = psutil.Process(next(card["pid"] for card in cards() if "name" in card))
-    return supervisor, next(p for p in supervisor.children() if "rig.live.realtime" in p.cmdline())
+    card = next(card for card in cards() if "name" in card)
+    # Not the supervisor's child, which in a Windows venv is only a launcher.
+    realtime = share(runtime_folder() / f"vitals-{card['name']}")[PID]
+    return psutil.Process(card["pid"]), psutil.Process(realtime)
 
 
 def touch(board, pin, folder, before):

@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 import tempfile
 import threading
 from contextlib import suppress
@@ -9,14 +10,17 @@ from pathlib import Path
 
 import pytest
 
-termios = pytest.importorskip("termios", reason="a board behind a pty needs Linux or macOS")
-tty = pytest.importorskip("tty")
+if sys.platform != "win32":
+    import termios
+    import tty
 
 
 class Cable:
     """The board's end of a pty. The host opens `port`, a link that outlives unplugging."""
 
     def __init__(self, port):
+        if sys.platform == "win32":
+            pytest.skip("a board behind a pty needs Linux or macOS")
         self.port, self.end, self.muted, self.damaged = Path(port), None, False, 0
         self.noise()
         self.plug()

@@ -1,6 +1,7 @@
 """The `arduino` driver: finds the board, learns which firmware it runs, and hands over to it."""
 
 import secrets
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,6 +19,7 @@ from .port import Plug, Port, attached, find, real_name
 BOOTLOADER = 1_500_000  # a Mega stays in its bootloader for as long as it is spoken to
 STARTUP = 8_000_000
 RETRY = 100_000
+RELEASE = 500_000  # Windows shares no port, and may not yet have freed a killed process's
 
 
 class ArduinoOptions(BoardOptions):
@@ -158,10 +160,15 @@ class Arduino(Board):
             self._link.close()
 
     def emergency_off(self) -> None:
-        try:
-            port = Port(self.place, self._find().port, exclusive=False)
-        except BadInput as error:
-            raise Fault(str(error)) from None
+        give_up = now() + RELEASE
+        while True:
+            try:
+                port = Port(self.place, self._find().port, exclusive=False)
+                break
+            except BadInput as error:
+                if now() > give_up:
+                    raise Fault(str(error)) from None
+            time.sleep(0.01)
         try:
             # Each firmware is deaf at the other's speed. Stock Firmata has no watchdog, so it is
             # told first, and again in case what ours was told sounded like a command.

@@ -80,6 +80,8 @@ def seen() -> str:
 class Port:
     """An open port. Its first failure is kept in `broken`, and later writes are dropped."""
 
+    _file: int  # if DIRECT
+
     def __init__(self, place: str, name: str, exclusive: bool = True) -> None:
         self.name, self.broken, self.splitter = name, "", Splitter()
         self._reading, self._writing = threading.Lock(), threading.Lock()

@@ -14,7 +14,10 @@ from rig.models import ratio
 from rig.record.session import Session
 from schedules.reversal import next_streak
 
-TWO_CHOICE, RATIO, W_TRACK, OTHER = "two-choice", "ratio", "w-track", "other"
+TWO_CHOICE = "two-choice"
+RATIO = "ratio"
+W_TRACK = "w-track"
+OTHER = "other"
 
 _SIDES = {side: side for side in ("left", "right")} | {"l": "left", "r": "right"}
 _NO_CHOICE = ("", "none", "nan", "na", "n/a", "omission", "omitted", "miss", "timeout")

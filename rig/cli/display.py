@@ -82,14 +82,11 @@ def _keyboard() -> Iterator[Callable[[], str]]:
         import msvcrt
 
         def typed() -> str:
-            keys = ""
+            keys = b""
             while msvcrt.kbhit():
-                key = msvcrt.getwch()
-                if key in "\x00\xe0":  # an arrow or function key, whose second half is a letter
-                    msvcrt.getwch()
-                else:
-                    keys += key
-            return keys
+                keys += msvcrt.getch()
+            # An arrow or function key starts so, and its second half is a letter.
+            return "" if b"\0" in keys or b"\xe0" in keys else keys.decode(errors="ignore")
 
         yield typed
     else:

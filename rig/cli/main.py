@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import typer
 
@@ -28,6 +29,8 @@ def build(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # redirected on Windows, it has no "Δ" or "≥"
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build(sys.argv[1:])()
     except (BadInput, Fault) as error:

@@ -1,6 +1,9 @@
 """Opening users' files and folders, with a plain message where that fails."""
 
 import os
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -31,13 +34,22 @@ def write_whole(path: Path, data: str | bytes) -> None:
             file.write(data.encode() if isinstance(data, str) else data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        move(draft, path)
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise BadInput(
             f"{path}: cannot be written ({error.strerror}); close it in other programs, "
             "and check that the disk has room"
         ) from None
+
+
+def move(draft: Path, path: Path) -> Path:
+    """Windows refuses while either file is open, if only for a virus scanner's glance."""
+    for _ in range(20 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return draft.replace(path)
+        time.sleep(0.05)
+    return draft.replace(path)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

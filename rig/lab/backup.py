@@ -12,7 +12,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from rig.errors import BadInput
-from rig.files.folder import writable
+from rig.files.folder import move, writable
 from rig.lab.journal import JOURNAL
 from rig.record.session import load
 from rig.record.store import EVENTS, INFO, find_sessions
@@ -94,7 +94,7 @@ def _copy(file: Path, copy: Path, digest: bytes) -> None:
             os.fsync(written.fileno())
         if _digest(draft) != digest:
             raise OSError("the copy did not read back the same; try again, or check the disk")
-        draft.replace(copy)
+        move(draft, copy)
     finally:
         draft.unlink(missing_ok=True)
 

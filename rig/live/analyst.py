@@ -17,7 +17,7 @@ import psutil
 from filelock import Timeout
 
 from rig import __version__
-from rig.files.folder import write_whole
+from rig.files.folder import move, write_whole
 from rig.hardware.locks import runtime_folder
 from rig.live.channel import card_of, cards, digest, runtime_lock, spawn
 
@@ -78,7 +78,7 @@ def _work() -> None:
     warm = False
     while (requests := _requests()) or any(cards()):
         for request_file in requests:
-            taken = request_file.replace(request_file.with_suffix(".taken"))
+            taken = move(request_file, request_file.with_suffix(".taken"))
             try:
                 analyse(Path(taken.read_text(encoding="utf-8")))
             except Exception:  # the next session still gets its report

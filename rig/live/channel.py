@@ -97,7 +97,9 @@ class Channel:
     def ask(self, op: str, **more: Any) -> Any:
         try:
             self._connection.send_bytes(orjson.dumps({"op": op, **more}))
-            return result_of(orjson.loads(self._connection.recv_bytes()))
+            while True:
+                with suppress(InterruptedError):  # on Windows, by a Ctrl-C that a handler took
+                    return result_of(orjson.loads(self._connection.recv_bytes()))
         except (OSError, EOFError):
             raise Gone("the session's supervisor has stopped") from None
 

@@ -59,6 +59,7 @@ def _private_streams() -> tuple[IO[bytes], IO[bytes]]:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
+    sys.stdout = os.fdopen(nowhere, "w", encoding="utf-8")  # Windows' default refuses a "μ"
     return streams
 
 

@@ -270,7 +270,8 @@ def main() -> None:
             def accept() -> None:
                 with suppress(OSError):
                     while True:
-                        _in_background(supervisor.serve, listener.accept(), key)
+                        with suppress(ConnectionError):  # a client that left before its turn
+                            _in_background(supervisor.serve, listener.accept(), key)
 
             _in_background(accept)
             _in_background(_keep_awake)

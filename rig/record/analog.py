@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
+from rig.record.store import folder_name
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -24,7 +26,7 @@ class AnalogWriter:
     def __init__(self, session_folder: Path | str, name: str) -> None:
         folder = Path(session_folder) / "analog"
         folder.mkdir(exist_ok=True)
-        self._file = (folder / f"{name}.volts").open("ab")
+        self._file = (folder / f"{folder_name(name)}.volts").open("ab")
 
     def append(self, t_us: int, period_us: float, volts: Any) -> None:
         """Hands a block to the operating system. `t_us` is its first sample's session time."""
@@ -50,7 +52,7 @@ class AnalogWriter:
 def read_analog(session_folder: Path | str) -> "dict[str, pd.DataFrame]":
     """Each analog device's samples: `t` in seconds on the session's clock, and `volts`."""
     files = sorted(Path(session_folder).glob("analog/*.volts"))
-    return {file.stem: _samples(file.read_bytes()) for file in files}
+    return {file.stem.removeprefix("_"): _samples(file.read_bytes()) for file in files}
 
 
 def _samples(data: bytes) -> "pd.DataFrame":

@@ -7,6 +7,7 @@ nothing more is written: the log stays a true beginning of the session.
 
 import os
 import shutil
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -49,6 +50,15 @@ def read_heartbeat(folder: Path) -> dict[str, Any] | None:
     return None
 
 
+def _sync(file: int) -> None:
+    os.fsync(file)
+    if sys.platform == "darwin":  # where fsync stops at the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # a network folder cannot do it
+            fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+
+
 class LogWriter:
     def __init__(self, folder: Path, on_error: Callable[[OSError], None], ending: bytes) -> None:
         self.folder, self._on_error = folder, on_error
@@ -61,6 +71,8 @@ class LogWriter:
         (folder / RESERVE).write_bytes(os.urandom(RESERVE_BYTES))
         (folder / HEARTBEAT).touch()
         self._log = (folder / EVENTS).open("ab", buffering=0)
+        # Windows would make a write wait for a sync of the same handle.
+        self._syncing = (folder / EVENTS).open("ab", buffering=0)
         self._heartbeat = (folder / HEARTBEAT).open("r+b", buffering=0)
         self._write(ending)
         self._threads = [Thread(target=job, daemon=True) for job in (self._syncs, self._writes)]
@@ -91,6 +103,7 @@ class LogWriter:
         self._threads[1].join()
         with suppress(OSError):
             self._log.close()
+            self._syncing.close()
             self._heartbeat.close()
             for analog in self._analog.values():
                 analog.close()
@@ -130,7 +143,7 @@ class LogWriter:
             self.flush()
             size = beat["bytes"] = self._log.tell()
             if size != synced:
-                self._guarded(lambda: os.fsync(self._log.fileno()))
+                self._guarded(lambda: _sync(self._syncing.fileno()))
             synced = size
             for analog in list(self._analog.values()):
                 self._guarded(analog.sync)

@@ -1,4 +1,4 @@
-import pathlib
+import os
 import subprocess
 import sys
 
@@ -13,6 +13,16 @@ from tests.conftest import RIG
 def test_the_demo_ends_in_its_report(tmp_path, cli):
     report = cli("demo").stdout.split("Report: ")[1].strip()
     assert "rw3" in (tmp_path / report).read_text(encoding="utf-8")
+
+
+def test_text_that_a_code_page_lacks_ends_no_session_or_command(tmp_path, runtime):
+    """Windows gives a redirected stream such an encoding."""
+    task = "import rig\nclass Task(rig.Protocol):\n    async def run(self):\n        print('Δ')\n"
+    (tmp_path / "task.py").write_text(task, encoding="utf-8")
+    bench.write_rig(tmp_path, {"uno": "{driver: mock}"}, bench.box(bench.RATIO))
+    command = [RIG, "run", "task.py", "--subject", "Δ1", "--yes"]
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert b"Ended: finished" in subprocess.check_output(command, cwd=tmp_path, env=narrow)
 
 
 def test_protocols_lists_the_presets_and_describes_one(cli):
@@ -40,7 +50,7 @@ def test_keys_reward_and_pause_and_a_blocked_terminal_stalls_nothing(tmp_path, r
     ours, theirs = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     command = [RIG, "run", "fr1", "--subject", "m1"]
-    with pathlib.Path(ours).open("r+b", buffering=0) as terminal:
+    with os.fdopen(ours, "r+b", buffering=0) as terminal:
         run, screen = subprocess.Popen(command, cwd=tmp_path, **streams), b""
         while b"Press Enter" not in screen:
             screen += terminal.read(4096)

@@ -1,5 +1,4 @@
 import re
-import sys
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +8,7 @@ from rig.hardware.rig_file import read_rig
 from rig.units import Duration
 from tests.bench import until
 from tests.console.room import answer, dialog, press
+from tests.fake_firmata import FakeFirmata
 
 RIG_FILE = """
 boards: {uno: {driver: arduino, port: PORT}}
@@ -22,10 +22,6 @@ boxes:
 
 @pytest.fixture
 def uno(page, console, tmp_path):
-    if sys.platform == "win32":
-        pytest.skip("the fake board needs a pty")
-    from tests.fake_firmata import FakeFirmata
-
     with FakeFirmata() as board:
         (tmp_path / "rig.yaml").write_text(RIG_FILE.replace("PORT", board.port), encoding="utf-8")
         page.goto(console().url + "#hardware")

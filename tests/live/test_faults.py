@@ -358,3 +358,21 @@ def test_a_stalled_disk_delays_a_reward_s_start_and_no_output_s_end(tmp_path, ta
     assert (len(uno.pulses(VALVE)), uno.level(VALVE)) == (1, False)
     (tmp_path / "stall").unlink()
     assert uno.wait_for_pulses(VALVE, 2)[1][1] > 40_000
+
+
+def test_a_wait_for_the_supervisor_goes_on_after_a_ctrl_c_as_windows_reports_it(
+    tmp_path, task, monkeypatch
+):
+    rig_file = bench.write_rig(tmp_path, {"uno": "{driver: mock}"}, bench.box(DEVICES))
+    with sessions.prepare(task, subject="rat", rig=rig_file, out=tmp_path, analyse=False) as ready:
+        connection = ready._channel._connection
+        interruptions, receive = [InterruptedError()], connection.recv_bytes
+
+        def interrupted():
+            if interruptions:
+                signal.raise_signal(signal.SIGINT)
+                raise interruptions.pop()
+            return receive()
+
+        monkeypatch.setattr(connection, "recv_bytes", interrupted)
+        assert sessions.follow(ready, analyse=False).end_reason == "stopped"

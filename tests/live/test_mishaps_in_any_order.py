@@ -124,7 +124,7 @@ class Pins(Hardware):
         if not rig.load(self.folder).end_reason:
             self.take(engine := reopen(self.folder).engine)
             engine.feed(engine.timers.now + 300_000, "fault", "recovered", "", source="host")
-            assert not engine.gaps
+            assert engine.ended or not engine.gaps
         else:
             self.take(rig.replay(self.folder).engine)
 

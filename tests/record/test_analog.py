@@ -54,3 +54,11 @@ def test_a_long_block_keeps_its_times(tmp_path):
 
 def test_a_session_without_analog_devices_has_no_signals(tmp_path):
     assert read_analog(tmp_path) == {}
+
+
+def test_a_device_with_a_name_that_windows_reserves_is_kept(tmp_path):
+    writer = AnalogWriter(tmp_path, "aux")
+    writer.append(0, 1000, [1.5])
+    writer.close()
+    assert [file.name for file in (tmp_path / "analog").iterdir()] == ["_aux.volts"]
+    assert list(read_analog(tmp_path)["aux"].volts) == [1.5]

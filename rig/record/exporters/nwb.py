@@ -17,6 +17,7 @@ from pynwb.file import Subject
 
 from rig import __version__
 from rig.errors import BadInput
+from rig.files.folder import move
 from rig.record.exporters.tables import fits, plain
 from rig.record.periods import on_periods
 from rig.record.session import Session
@@ -50,7 +51,7 @@ def write_nwb(session: Session, details: dict[str, str], path: Path) -> None:
     try:
         with NWBHDF5IO(draft, "w") as io:
             io.write(file)
-        draft.replace(path)
+        move(draft, path)
     except OSError as error:
         raise BadInput(f"{path}: cannot be written ({error}); close it in other programs") from None
     finally:
