@@ -15,5 +15,5 @@ class Result:
 def show(results: list[Result]) -> None:
     """Prints rows of the Markdown table in docs/speed.md."""
     for result in results:
-        verdict = "met" if result.met else "**missed**"
+        verdict = ("met" if result.met else "**missed**") if result.target else ""
         print(f"| {result.name} | {result.ours} | {result.peer} | {result.target} | {verdict} |")

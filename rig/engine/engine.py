@@ -16,7 +16,7 @@ from typing import Any
 from zlib import crc32
 
 from rig.engine import devices, settings, signals_out
-from rig.engine.actor import span, stream
+from rig.engine.actor import stream
 from rig.engine.box import Box
 from rig.engine.inputs import Input, watch
 from rig.engine.outputs import Outputs
@@ -24,7 +24,7 @@ from rig.engine.protocol import Protocol
 from rig.engine.reflexes import Reflexes
 from rig.engine.rewards import Rewards
 from rig.engine.tasks import Scheduler, Task
-from rig.engine.timers import Timer, Timers, cancel
+from rig.engine.timers import Timer, Timers, cancel, span
 from rig.errors import BadInput, suggest
 from rig.units import Volume
 

@@ -1,0 +1,23 @@
+"""Runs every benchmark beside its peer, and prints the tables of docs/speed.md.
+
+Name some to run only those. The campaigns take two hours, so they run only when named.
+"""
+
+import subprocess
+import sys
+
+TABLES = {
+    "Live": ("latency", "timers", "console", "nidaq"),
+    "Firmware": ("firmware",),
+    "Models": ("fits", "group_curves", "compare_scale"),
+    "Commands": ("startup", "simulation", "commands", "lab_scale", "medpc_reading", "photometry"),
+}
+CAMPAIGNS = ("kills", "line_noise", "soak")
+
+failed = False
+for title, names in (TABLES | {"Campaigns": CAMPAIGNS if sys.argv[1:] else ()}).items():
+    if names := tuple(name for name in names if name in (sys.argv[1:] or names)):
+        print(f"\n## {title}\n\n| | ours | beside | target | |\n|---|---|---|---|---|", flush=True)
+    for name in names:  # each in a new process, so that none warms another
+        failed |= subprocess.call([sys.executable, "-m", f"benchmarks.{name}"]) != 0
+sys.exit(failed)
