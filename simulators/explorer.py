@@ -9,8 +9,9 @@ class Explorer(Animal):
     interval = 4.0
 
     async def live(self) -> None:
+        feeders = [self.sees(name) for name in self.outputs if name == "feeder"]
         while self.inputs:
-            heard = await self.wait_for(self.sees("feeder"), timeout=self.about(self.interval))
+            heard = await self.wait_for(*feeders, timeout=self.about(self.interval))
             if heard and "magazine" in self.inputs:
                 await self.wait(self.about(2))
                 await self.touch("magazine", self.about(3))

@@ -18,7 +18,8 @@ class TrackRat(Animal):
 
     async def live(self) -> None:
         # A centre well that does not pay is no part of the task, so it runs laps while they do.
-        while "center_well" not in self.inputs or not await self.visit("center"):
+        has_center = "center_well" in self.inputs and "center_valve" in self.outputs
+        while not has_center or not await self.visit("center"):
             await self.visit("left")
             while await self.visit("right"):
                 await self.visit("left")

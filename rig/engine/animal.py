@@ -8,7 +8,7 @@ from rig.engine.engine import Engine, Event
 from rig.engine.inputs import Input
 from rig.engine.tasks import Scheduler, Task
 from rig.engine.timers import Timers
-from rig.errors import Fault
+from rig.errors import Fault, suggest
 
 
 class Animal(Actor):
@@ -16,6 +16,7 @@ class Animal(Actor):
 
     needs: tuple[str, ...] = ()  # inputs that the box must have
     inputs: tuple[str, ...]  # those that it has
+    outputs: tuple[str, ...]  # what it can see
     pellets_drop = True  # past a feeder's sensor
 
     def __init__(self, **parameters: Any) -> None:
@@ -30,11 +31,19 @@ class Animal(Actor):
 
     def sees(self, output: str) -> Input:
         """An output, such as "left_poke.light", to wait for or to ask whether it is `active`."""
+        if output not in self._senses:
+            device, _, part = output.partition(".")
+            unwired = device in self.inputs and part in ("light", "extend")
+            if output not in self.outputs and not unwired:
+                raise ValueError(f'there is no output "{output}"; {suggest(output, self.outputs)}')
+        return self._sense(output)
+
+    def _sense(self, output: str) -> Input:
         return self._senses.get(output) or self._senses.setdefault(output, Input(output))
 
-    async def until(self, output: str, on: bool = True) -> None:
+    async def until(self, output: str | Input, on: bool = True) -> None:
         """Returns at once if the output is already so."""
-        sense = self.sees(output)
+        sense = self.sees(output) if isinstance(output, str) else output
         if sense.active != on:
             await (sense.onset if on else sense.offset)
 
@@ -62,13 +71,19 @@ class Rehearsal:
         timers = self.timers
         timers.now = engine.timers.now
         animal.inputs = tuple(name for name in engine.inputs if "." not in name)
+        animal.outputs = tuple(engine.outputs.levels)
         animal.random = stream(engine.seed, "animal")
         animal._scheduler = Scheduler(timers, self._failed)
         animal._act = lambda name, active: engine.feed(timers.now, "input", name, active)
         for name, on in engine.outputs.levels.items():
             animal.sees(name).active = on
+        self._awake = False
         Task(animal._scheduler, animal.live())
-        timers.after(0, animal._scheduler.run)
+        timers.after(0, self._wake)
+
+    def _wake(self) -> None:
+        self._awake = True
+        self.animal._scheduler.run()
 
     @property
     def next_due(self) -> int:
@@ -86,13 +101,16 @@ class Rehearsal:
         if event["kind"] != "output":
             return
         name, on = event["name"], event["value"]
-        sense = self.animal.sees(name)
+        sense = self.animal._sense(name)
         sense.active = bool(on)
         sense.count += on
         # The animal reacts only once the engine's step is over.
         delay = self.engine.timers.now - self.timers.now
         signal = sense.onset if on else sense.offset
-        if signal.listeners:
+        if not self._awake:  # the protocol moves first, and its first cue must not be missed
+            self.timers.after(delay, signal.fire)
+            self.timers.after(delay, self._wake)
+        elif signal.listeners:
             signal.fire()
             self.timers.after(delay, self.animal._scheduler.run)
         if on and self.animal.pellets_drop and f"{name}.sensor" in self.engine.inputs:

@@ -6,7 +6,7 @@ from typing import Any
 from rig import plugins
 from rig.engine.animal import Animal
 from rig.engine.engine import Engine
-from rig.errors import BadInput
+from rig.errors import BadInput, suggest
 from rig.live.plan import Plan
 from rig.live.source import Source, load_class, split_entry
 from rig.record.session import load
@@ -44,6 +44,10 @@ def cast(source: Source, plan: Plan, engine: Engine) -> Animal:
             f'--animal: {kind.__name__} needs an input "{name}", which {source.name} lacks; '
             "choose another animal"
         )
+    known = [name for name in dir(kind) if name not in dir(Animal)]
+    for name in [name for name in chosen["parameters"] if not hasattr(kind, name)]:
+        if "twin_of" not in chosen:
+            raise BadInput(f'{kind.__name__} has no parameter "{name}"; {suggest(name, known)}')
     return kind(**chosen["parameters"])
 
 

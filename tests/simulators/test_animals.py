@@ -3,6 +3,7 @@ import pytest
 
 import rig
 from rig import plugins
+from rig.errors import BadInput, Fault
 
 
 def trials(tmp_path, protocol, seeds, **options):
@@ -52,3 +53,31 @@ def test_a_twin_has_its_session_s_fitted_model(tmp_path, cli):
     twin = rig.load(next(tmp_path.glob("data/twin/*")))
     assert twin.info["animal"]["parameters"] == sticky.results["models"]["rw3"]["parameters"]
     assert twin.results["measures"]["lose_switch"] < 0.25
+
+
+def watcher(tmp_path, waits):
+    """An animal that pokes once, after `waits`."""
+    lines = ["from rig import Animal", "class Watcher(Animal):", "  async def live(self):"]
+    lines += [f"    await {waits}", "    await self.touch('left_poke')"]
+    (tmp_path / "watcher.py").write_text("\n".join(lines), encoding="utf-8")
+    return tmp_path / "watcher.py"
+
+
+@pytest.mark.parametrize(
+    "waits",
+    [
+        "self.sees('house_light')",
+        "self.until('house_light')",
+        "self.until(self.sees('house_light'))",
+    ],
+)
+def test_an_animal_sees_the_first_cue(tmp_path, waits):
+    [rows] = trials(tmp_path, "reversal", [1], animal=watcher(tmp_path, waits))
+    assert rows["response"].tolist() == [0]
+
+
+def test_a_misspelt_output_or_parameter_is_named(tmp_path):
+    with pytest.raises(Fault, match='no output "house_lihgt"; did you mean "house_light"'):
+        trials(tmp_path, "reversal", [1], animal=watcher(tmp_path, "self.sees('house_lihgt')"))
+    with pytest.raises(BadInput, match='no parameter "stickyness"; did you mean "stickiness"'):
+        trials(tmp_path, "reversal", [1], parameters={"stickyness": 2})
