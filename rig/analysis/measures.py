@@ -106,12 +106,14 @@ def other_measures(session: Session) -> Measures:
     name = "laps" if {"from_well", "to_well"} <= set(trials) else "trials"
     counts = {f"{device}_count": len(times) for device, times in onsets(session).items()}
     found: Measures = {name: len(trials)}
+    rows = [event["row"] for event in session.log if event["kind"] == "trial"]
     for column in trials:
-        values = trials[column].dropna().infer_objects()
-        if len(values) and values.dtype == bool:
-            found[f"fraction_{column}"] = float(values.mean())
-        elif len(values) and column.endswith("latency") and values.dtype.kind in "if":
-            found[f"median_{column}"] = round(float(values.median()), 6)
+        values = [row[column] for row in rows if row.get(column) is not None]
+        kinds = set(map(type, values))
+        if column.endswith("latency") and values and kinds <= {int, float}:
+            found[f"median_{column}"] = round(float(np.median(values)), 6)
+        elif kinds == {int} and set(values) <= {0, 1}:  # as True and False are logged
+            found[f"fraction_{column}"] = sum(values) / len(values)
     return found | counts
 
 

@@ -30,8 +30,7 @@ _BY_COLUMNS = {
         *("outbound_correct", "outbound_total", "perseverative_errors"),
     ],
 }
-FRACTIONS = {"fraction_rewarded", "win_stay", "lose_switch"}
-FRACTIONS |= {"inbound_fraction_correct", "outbound_fraction_correct"}
+_FRACTION = re.compile(r"(inbound_|outbound_)?fraction_\w+|win_stay|lose_switch")
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,9 @@ def parse_criterion(given: Any) -> Criterion:
         raise ValueError(f'"{given}" is no criterion; write it as "rewards >= 50"')
     measure, sign, number, percent = match.groups()
     measure, bound = measure.lower(), float(number) / (100 if percent else 1)
-    if measure in FRACTIONS and bound > 1:
+    if _FRACTION.fullmatch(measure) and bound > 1:
         raise ValueError(f'"{given}": {measure} is from 0 to 1; write 0.8, or 80%')
-    if percent and measure not in FRACTIONS:
+    if percent and not _FRACTION.fullmatch(measure):
         raise ValueError(f'"{given}": {measure} is not a fraction; drop the %')
     return Criterion(text.strip(), measure, sign, bound)
 
@@ -71,7 +70,8 @@ def measures_of(columns: Collection[str], inputs: list[str], fluid: bool) -> lis
         return ["laps", *common, *counts]
     # A protocol that declares no columns may turn out to be any task.
     unknown = [] if columns else [name for names in _BY_COLUMNS.values() for name in names]
-    return [*common, "trials", *counts, *unknown]
+    own = [f"{'median' if name.endswith('latency') else 'fraction'}_{name}" for name in columns]
+    return [*common, "trials", *own, *counts, *unknown]
 
 
 def with_fractions(measures: dict[str, Any]) -> dict[str, Any]:

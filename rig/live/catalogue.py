@@ -36,7 +36,7 @@ def describe(protocol: str | Path) -> About:
     texts = [inspect.getsource(sys.modules[b.__module__]) for b in bases if b.__module__[0] != "_"]
     text = "\n".join([*reversed(texts), source.text])
     comments = dict(re.findall(r"(?m)^    (\w+) ?[:=].*?  # (.*)", text))
-    shown = {name: "off" if value is None else str(value) for name, value in values.items()}
+    shown = {name: _as_typed(value) for name, value in values.items()}
     return About(
         summary=inspect.cleandoc(kind.__doc__ or source.name).splitlines()[0],
         devices={
@@ -50,3 +50,9 @@ def describe(protocol: str | Path) -> About:
         },
         settings={name: (shown.get(name, "required"), comments.get(name, "")) for name in names},
     )
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_typed, value))}]"
+    return "off" if value is None else str(value)
