@@ -360,6 +360,14 @@ def test_a_stalled_disk_delays_a_reward_s_start_and_no_output_s_end(tmp_path, ta
     assert uno.wait_for_pulses(VALVE, 2)[1][1] > 40_000
 
 
+def test_the_computer_is_asked_to_stay_awake(tmp_path, task, monkeypatch):
+    spy = "import wakepy\nwakepy.keep.running = lambda **_: open(__file__ + '.asked', 'wb')"
+    (tmp_path / "sitecustomize.py").write_text(spy, encoding="utf-8")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    bench.start(task, bench.write_rig(tmp_path, {"uno": "{driver: mock}"}, bench.box(DEVICES)))
+    bench.until((tmp_path / "sitecustomize.py.asked").exists)
+
+
 def test_a_wait_for_the_supervisor_goes_on_after_a_ctrl_c_as_windows_reports_it(
     tmp_path, task, monkeypatch
 ):

@@ -8,13 +8,16 @@ from types import SimpleNamespace
 import pytest
 
 import rig
+from rig.clock import now
 from rig.hardware.rig_file import read_rig
+from rig.live.cast import MAX_EDGES_A_SECOND
 from rig.live.host import Host
 from rig.live.loop import Loop
 from rig.live.plan import make_plan
+from rig.live.recovery import last_moment, reopen
 from rig.live.source import find_protocol
 from rig.record.store import create_session
-from rig.record.writer import LogWriter
+from rig.record.writer import LogWriter, read_heartbeat
 from rig_simulators.mock_rig import MockBoard
 from tests import bench
 
@@ -142,3 +145,20 @@ def test_a_record_that_cannot_be_written_is_not_resumed(live, monkeypatch):
     monkeypatch.setattr(LogWriter, "_write", refuse)
     with pytest.raises(rig.Fault, match="cannot be written"):
         live.host.seal(2, folder=str(live.folder))
+
+
+def test_a_flood_of_inputs_ends_the_session(live):
+    with live.host.loop.lock:
+        for n in range(2 * MAX_EDGES_A_SECOND):
+            live.box.sense("feeder.sensor", n % 2, None)
+    assert bench.until(lambda: rig.load(live.folder).end_reason) == "event_rate"
+
+
+def test_setting_the_wall_clock_back_shortens_no_gap(live, monkeypatch):
+    bench.until(lambda: read_heartbeat(live.folder))
+    live.host.abandon()
+    time.sleep(0.5)
+    monkeypatch.setattr(time, "time_ns", lambda: 0)
+    reached, zero = last_moment(live.folder, replayed := reopen(live.folder))
+    assert now() - zero >= read_heartbeat(live.folder)["t"] + 500_000
+    assert reached == replayed.engine.timers.now
