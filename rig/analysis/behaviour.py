@@ -89,9 +89,7 @@ def _table_keys(table: Table) -> pd.DataFrame:
         if key in ("group", "condition"):  # a whole session may do without
             empty &= ~empty.groupby([keys["subject"], keys["session"]]).transform("all")
         table.refuse(empty, key, "is not enough; fill in every row")
-        labels = keys[key].drop_duplicates()
-        respelt = labels.str.normalize("NFKC").str.casefold().duplicated()
-        table.refuse(respelt, key, "is spelt another way above; use one spelling")
+        table.refuse_respelling(key)
     return keys
 
 

@@ -86,11 +86,20 @@ def headlines(results: CohortResults) -> tuple[str, dict[str, list[str]]]:
         for effect, finding in main.items():
             if finding.p < 0.05:
                 size = f" = {finding.difference:+.3g}" if finding.difference else ""
-                found.setdefault(one.measure, []).append(
-                    f"{effect}{size} (p {_p(finding.p, '= ')})"
-                )
+                doubt = ", leaning on the prior" if one.measure.startswith("q0_") else ""
+                line = f"{effect}{size} (p {_p(finding.p, '= ')}{doubt})"
+                found.setdefault(one.measure, []).append(line)
     verdict = f"Of {tests} main tests, {'these' if found else 'none'} gave p < 0.05."
-    return verdict if tests else "No test could be run.", found
+    return _commonest(results.selection) + (verdict if tests else "No test could be run."), found
+
+
+def _commonest(selection: pd.DataFrame) -> str:
+    if selection.empty:
+        return ""
+    best = selection[selection.sessions == EVERY_SESSION].nlargest(1, "protected_exceedance")
+    name, chance = best.model.item(), best.protected_exceedance.item()
+    verdict = "The commonest model is" if chance >= 0.95 else "No model clearly leads; first is"
+    return f"{verdict} {name} (protected exceedance probability {chance:.2f}). "
 
 
 def _warnings(notes: list[str]) -> Iterator[Block]:
@@ -105,10 +114,6 @@ def _models(results: CohortResults) -> Iterator[Block]:
     if selection.empty:
         yield "Model selection needs two subjects or more whose sessions could be fitted."
     else:
-        overall = selection[selection.sessions == EVERY_SESSION]
-        best = overall.loc[overall.protected_exceedance.idxmax()]
-        clear = best.protected_exceedance >= 0.95
-        yield f"{best.model} is the commonest model." if clear else "No model is clearly commonest."
         wide = selection.pivot_table(
             "protected_exceedance", ["sessions", "subjects"], "model", sort=False
         )
@@ -201,10 +206,8 @@ def _side_by_side(panel: Any, means: pd.DataFrame) -> dict[str, Any]:
     panel.plot(at, centre, "k_", ms=12)
     panel.vlines(at, centre - error, centre + error, "k")
     panel.set_xlim(-0.7, at[-1] + 0.7)
-    if groups == [""]:
-        panel.set_xticks(at, levels)
-        return {}
-    panel.set_xticks(place + (len(levels) - 1) / 2, groups)
+    slant = {"rotation": 25, "ha": "right"} if max(map(len, groups)) * len(groups) > 22 else {}
+    panel.set_xticks(place + (len(levels) - 1) / 2, groups, **slant)
     return marks
 
 

@@ -38,6 +38,8 @@ def counts_from_table(table: Table) -> pd.DataFrame:
     for column in ("subject", *COLUMNS):
         if column in table.frame:
             table.refuse(table.frame[column] == "", column, "needs a value")
+    for column in table.frame.filter([*defaults, "kind"]):
+        table.refuse_respelling(column)
     counts.insert(1, "session", _session_numbers(table, counts))
     counts["kind"] = table.frame["kind"].str.lower()
     for column in ("correct", "total"):
@@ -46,6 +48,8 @@ def counts_from_table(table: Table) -> pd.DataFrame:
         table.refuse(unfit, column, f"is not a count of trials, from 0 to {MOST_TRIALS}")
         counts[column] = values.astype(int)
     table.refuse(counts.correct > counts.total, "correct", "is more than the total")
+    if (counts.group != "").any():
+        table.refuse(counts.group == "", "group", "needs a value, as other rows have one")
     repeated = counts.duplicated([*_ANIMAL, "session"])
     table.refuse(repeated, "session", "comes twice for this subject and kind; keep one row")
     return counts.reset_index(drop=True)
@@ -54,12 +58,15 @@ def counts_from_table(table: Table) -> pd.DataFrame:
 def _session_numbers(table: Table, counts: pd.DataFrame) -> pd.Series:
     """From `3`, `day 3`, or dates, which are numbered in each subject's order."""
     parts = table.frame["session"].str.extract(r"^([^\d-]*|\D+-)(\d{1,7})(?:[.,]0+)?$")
-    if parts[1].notna().mean() < 0.5 and table.frame["session"].str.contains(r"\d{4}|/").any():
+    plain = pd.to_numeric(table.frame["session"], errors="coerce")
+    if ((plain % 1 == 0) & plain.between(0, 1e7)).all():
+        numbers = plain
+    elif parts[1].notna().mean() < 0.5 and table.frame["session"].str.contains(r"\d{4}|/").any():
         days = table.dates("session").groupby([counts.group, counts.subject])
         numbers = days.rank(method="dense")
     else:
-        prefix = parts[0].str.lower().str.strip()
-        unclear = parts[1].isna() | (prefix != prefix.iloc[0])
+        prefix = parts[0].fillna("").str.lower().str.strip()
+        unclear = parts[1].isna() | (prefix != prefix.mode()[0])
         table.refuse(unclear, "session", "does not give the order; number the sessions 1, 2, 3")
         numbers = parts[1].astype(int)
     table.refuse(numbers > MOST_SESSIONS, "session", f"is past the limit of {MOST_SESSIONS}")

@@ -79,6 +79,12 @@ class Table:
             self.refuse(bad, column, f"is not known; {mend}")
         return values
 
+    def refuse_respelling(self, column: str) -> None:
+        """For a column of names, where a second spelling would split one thing in two."""
+        labels = self.frame[column].drop_duplicates()
+        plain = labels.str.normalize("NFKC").str.casefold().str.replace(r"\s|\.$", "", regex=True)
+        self.refuse(plain.duplicated(), column, "is spelt another way above; use one spelling")
+
     def flags(self, column: str) -> pd.Series:
         return self.one_of(column, _FLAGS) == "1"
 

@@ -2,7 +2,7 @@
 
 Draws start from a Laplace approximation, mixed over a grid of the effects' SDs, and importance
 weights correct them. The weights degrade at ceiling, so the correction goes only as far at a time
-as keeps half of the draws effective. They are then resampled and spread by Hamiltonian moves,
+as keeps enough of the draws effective. They are then resampled and spread by Hamiltonian moves,
 until the correction is whole (sequential Monte Carlo). A poor start costs time, not accuracy.
 """
 
@@ -15,6 +15,7 @@ from scipy.special import expit, logit, softmax
 Floats = NDArray[np.float64]
 
 LEVEL_SD = 100.0
+EFFECTIVE = 0.4  # the least share of the draws that one correction may leave effective
 MOST_MOVES = 300
 LEAPS = 2
 
@@ -57,20 +58,24 @@ class _Block:
         variance = 1 / (self.curvature + sd[:, None] ** -2)
         return self.pull * variance, variance
 
-    def log_prior(self) -> Floats:
-        """What each SD on the grid contributes, the coefficients' own size aside."""
+    def sd_posterior(self) -> Floats:
+        """The approximate probability of each SD on the grid."""
         width = np.gradient(self.sds) if len(self.sds) > 1 else np.ones(1)
         width[[0, -1]] /= 2
-        return np.log(width) - len(self.pull) * np.log(self.sds)
-
-    def sd_posterior(self) -> Floats:
         mean, variance = self.normal(self.sds)
-        return softmax(self.log_prior() + (self.pull * mean + np.log(variance)).sum(axis=1) / 2)
+        evidence = (self.pull * mean + np.log(variance / self.sds[:, None] ** 2)).sum(axis=1) / 2
+        return softmax(np.log(width) + evidence)
 
-    def redraw_sd(self, coefficients: Floats, random: np.random.Generator) -> Floats:
-        log_p = self.log_prior() - np.outer((coefficients**2).sum(axis=1), 0.5 / self.sds**2)
-        mass = np.exp(np.maximum(log_p - log_p.max(axis=1, keepdims=True), -50)).cumsum(axis=1)
-        return self.sds[(mass < mass[:, -1:] * random.random((len(mass), 1))).sum(axis=1)]
+    def redraw_sd(self, sd: Floats, coefficients: Floats, random: np.random.Generator) -> Floats:
+        """From its posterior given the coefficients; a draw beyond the prior's range is refused."""
+        if len(self.sds) == 1:
+            return sd
+        drawn = np.sqrt(_squares(coefficients) / random.chisquare(len(self.pull) - 1, len(sd)))
+        return np.where((self.sds[0] < drawn) & (drawn < self.sds[-1]), drawn, sd)
+
+
+def _squares(rows: Floats) -> Floats:
+    return np.einsum("ij,ij->i", rows, rows)
 
 
 def _block(term: Term, weight: Floats, pull: Floats, centred: bool = True) -> _Block:
@@ -163,21 +168,23 @@ def sample(
 
     sds = [random.choice(block.sds, draws, p=block.sd_posterior()) for block in blocks]
     mean, spread = normal(sds)
-    c = mean + spread * random.standard_normal(mean.shape)
+    # Mirrored pairs cancel much of each other's error.
+    z = random.standard_normal(((draws + 1) // 2, mean.shape[1]))
+    c = mean + spread * np.vstack([z, -z])[:draws]
     log_weight = correction.value(c)
     left, angle, moves = 1.0, 0.7, 0
     while left > 0 and moves < MOST_MOVES:
         step = left
-        while ((weight := softmax(step * log_weight)) ** 2).sum() > 2 / draws:
+        while 1 / ((weight := softmax(step * log_weight)) ** 2).sum() < EFFECTIVE * draws:
             step *= 0.8
         left -= step
         kept = np.searchsorted(weight.cumsum()[:-1], (np.arange(draws) + random.random()) / draws)
-        c, log_weight = c[kept], log_weight[kept]
-        # One move will do where the weights held; otherwise go on until the copies have parted.
-        travel = 0.5 if step == 1 else 3.0
+        c, log_weight, sds = c[kept], log_weight[kept], [sd[kept] for sd in sds]
+        # Weights that held need no move; otherwise go on until the copies have parted.
+        travel = 0.0 if step == 1 else 3.0
         while travel > 0 and moves < MOST_MOVES:
             parts = np.split(c, splits, axis=1)
-            sds = [block.redraw_sd(part, random) for block, part in zip(blocks, parts, strict=True)]
+            sds = [b.redraw_sd(sd, x, random) for b, sd, x in zip(blocks, sds, parts, strict=True)]
             accepted = _move(c, log_weight, *normal(sds), correction, 1 - left, angle, random)
             travel -= accepted * (1 - np.cos(LEAPS * angle))
             angle, moves = min(0.8, angle * np.exp(accepted - 0.7)), moves + 1
@@ -201,15 +208,16 @@ def _move(
     Under the approximation alone the motion is an exact rotation; the correction adds kicks.
     """
     z, speed = (c - mean) / spread, random.standard_normal(c.shape)
-    before = (z**2 + speed**2).sum(axis=1) / 2 - share * log_weight
-    cos, sin = np.cos(angle / 2), np.sin(angle / 2)
-    for _ in range(LEAPS):
-        z, speed = cos * z + sin * speed, cos * speed - sin * z
-        speed += angle * share * spread * correction.gradient(mean + spread * z)
-        z, speed = cos * z + sin * speed, cos * speed - sin * z
+    before = (_squares(z) + _squares(speed)) / 2 - share * log_weight
+    phase, kick = z + 1j * speed, angle * share * spread
+    z, speed = phase.real, phase.imag  # views, which turn with it
+    for leap in range(LEAPS):
+        phase *= np.exp(-1j * (angle if leap else angle / 2))
+        speed += kick * correction.gradient(mean + spread * z)
+    phase *= np.exp(-0.5j * angle)
     moved = mean + spread * z
     moved_weight = correction.value(moved)
-    after = (z**2 + speed**2).sum(axis=1) / 2 - share * moved_weight
+    after = (_squares(z) + _squares(speed)) / 2 - share * moved_weight
     accepted = after - before < random.exponential(size=len(c))
     c[accepted], log_weight[accepted] = moved[accepted], moved_weight[accepted]
     return float(accepted.mean())

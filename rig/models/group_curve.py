@@ -5,6 +5,7 @@ The curve is a random walk (`state-space`) or a straight line (`glm`).
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -24,13 +25,19 @@ class GroupCurve:
     log_odds: Floats  # posterior draws by sessions, for the group's typical subject
     subject_sd: Floats  # posterior draws
     step_sd: Floats | None  # posterior draws; None for the GLM
-    pointwise_waic: Floats  # subjects by sessions
+    offsets: Floats  # posterior draws by subjects
+    counts: tuple[Floats, Floats]  # correct and total
     converged: bool  # False if the sampler gave up; then use none of the above
 
     @property
     def probability(self) -> Floats:
         """The posterior median of the probability of a correct trial, by session."""
         return expit(np.median(self.log_odds, axis=0))
+
+    @cached_property
+    def pointwise_waic(self) -> Floats:
+        """Subjects by sessions."""
+        return _waic(*self.counts, self.offsets, self.log_odds)
 
     @property
     def waic(self) -> float:
@@ -57,7 +64,7 @@ def group_curve(
     correct: ArrayLike,
     total: ArrayLike,
     model: Model = "state-space",
-    draws: int = 2000,
+    draws: int = 4000,
     seed: int = 0,
 ) -> GroupCurve:
     """Counts have a row a subject and a column a session; a missed session has a total of 0."""
@@ -77,7 +84,8 @@ def group_curve(
         drawn.columns,
         drawn.row_sd,
         None if model == "glm" else drawn.column_sd,
-        _waic(hits, trials, drawn.rows, drawn.columns),
+        drawn.rows,
+        (hits, trials),
         drawn.converged,
     )
 
@@ -90,10 +98,13 @@ def probability_above(first: Floats, second: Floats) -> Floats:
 
 def _waic(correct: Floats, total: Floats, offsets: Floats, curve: Floats) -> Floats:
     waic = -2 * (gammaln(total + 1) - gammaln(correct + 1) - gammaln(total - correct + 1))
-    for subject, offset in enumerate(offsets.T):
-        log_odds = np.minimum(curve + offset[:, None], 600)
-        log_p = correct[subject] * log_odds - total[subject] * np.log1p(np.exp(log_odds))
-        peak = log_p.max(axis=0)
-        log_mean_p = peak + np.log(np.exp(log_p - peak).mean(axis=0))
-        waic[subject] -= 2 * (log_mean_p - log_p.var(axis=0, ddof=1))
+    curve = np.ascontiguousarray(curve.T)
+    odds = np.exp(curve)
+    for subject, offset in enumerate(np.ascontiguousarray(offsets.T)):
+        log_p = np.log(1 + odds * np.exp(offset))
+        log_p *= -total[subject, :, None]
+        log_p += correct[subject, :, None] * (curve + offset)
+        peak, variance = log_p.max(axis=1), log_p.var(axis=1, ddof=1)
+        log_p -= peak[:, None]
+        waic[subject] -= 2 * (peak + np.log(np.exp(log_p, out=log_p).mean(axis=1)) - variance)
     return waic

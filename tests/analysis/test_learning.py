@@ -36,6 +36,7 @@ def test_learning_sessions_of_real_rats(recordings, tmp_path):
     ("names", "learned"),
     [
         (["10", "8", "9"], 9),
+        (["1E+01", "8.0", "9"], 9),
         (["Day 10", "day 8", "Day 9"], 9),
         (["2027-01-10", "2026-12-30", "2027-01-02"], 2),
         (["20270110", "20261230", "20270102"], 2),
@@ -57,6 +58,7 @@ def test_sessions_go_in_their_own_order_however_they_are_written(tmp_path, names
         ("1,inbound,5,10", "line 3, session.*comes twice"),
         ("probe,inbound,5,10", "line 3, session.*number the sessions"),
         ("-2,inbound,5,10", "line 3, session.*number the sessions"),
+        ("2,inbound.,5,10", "line 3, kind.*spelt another way"),
         ("2,,5,10", "line 3, kind.*needs a value"),
     ],
 )
