@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 BLOCK = re.compile(r"(?:`([\w.-]+\.\w+)`:\n\n)?^```(\w+)\n(.*?)^```", re.S | re.M)
 
 
-@pytest.mark.parametrize("page", ["first-session", "protocols", "data-format"])
+@pytest.mark.parametrize("page", ["first-session", "protocols", "data-format", "groups"])
 def test_the_examples_run(page, tmp_path, cli):
     ran = 0
     for name, language, text in BLOCK.findall((ROOT / f"docs/{page}.md").read_text("utf-8")):
