@@ -62,6 +62,7 @@ def through_noise(uno, seconds, seed, rate=100, **odds):
     given = tally["rewards"] - tally["missed rewards"]
     tally["second rewards"] = openings(uno) - before - given
     tally["edges"], tally["disconnections"] = len(rows), len(heard.losses)
+    tally.update(why.split(uno.port)[-1].strip(" .") for why in heard.losses)
     for pin in INPUTS:
         made = sum(which == pin for _, which, _ in rows)
         surplus = sum(address == str(pin) for address, _ in heard.edges) - made
