@@ -3,9 +3,11 @@
 import sys
 from importlib import import_module
 from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
+from rig import __version__
 from rig.errors import BadInput, Fault
 
 PANELS = {
@@ -18,9 +20,23 @@ PANELS = {
 }
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"operant-rig {__version__}")
+        raise typer.Exit
+
+
+def _rig(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Run, rehearse and analyse operant sessions."""
+
+
 def build(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback(help="Run, rehearse and analyse operant sessions.")(lambda: None)
+    app.callback()(_rig)
     commands = {name: panel for panel, names in PANELS.items() for name in names}
     for name in [name for name in arguments[:1] if name in commands] or commands:
         module = "rig.cli." + ("import_" if name == "import" else name)

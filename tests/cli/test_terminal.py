@@ -67,3 +67,7 @@ def test_keys_reward_and_pause_and_a_blocked_terminal_stalls_nothing(tmp_path, r
         run.kill()
         run.wait()
     assert list(rig.load(folder).rewards["manual"]) == [True, False]
+
+
+def test_the_version_is_shown(cli):
+    assert cli("--version").stdout.split() == ["operant-rig", rig.__version__]
