@@ -22,6 +22,8 @@ def see_through(ready: Ready, yes: bool) -> None:
                 typer.echo(f"{name} answers in {board['round_trip'] * 1e3:.1f} ms")
         if plan["simulated"] and not plan.get("animal"):
             typer.echo("This is the mock rig; `--animal default` puts a virtual animal in it.")
+        if ready.may_sleep and not plan["simulated"]:
+            typer.echo("This computer could not be kept awake; make sure that it never sleeps.")
         for warning in ready.warnings:
             typer.secho(f"Check: {warning}", fg="yellow")
         if not yes:

@@ -58,13 +58,14 @@ class Link:
             self._turns[address] = self._turns.get(address, 0) + 1
             self._busy_until.pop(address, None)
 
-    def pulse(self, address: str, train: Train) -> None:
+    def pulse(self, address: str, train: Train, rest: int = REWARD_REST) -> None:
+        """A reward starts no sooner than `rest` after the last one."""
         max_open = self.board.lines[address].max_open
         with self._outputs_lock:
             start = t = now()
             if max_open:
                 train = Train(min(train.width, max_open), train.count, train.period)
-                start = max(t, self._busy_until.get(address, -REWARD_REST) + REWARD_REST)
+                start = max(t, self._busy_until.get(address, -rest) + rest)
             turn = self._turns[address] = self._turns.get(address, 0) + (not max_open)
             self._busy_until[address] = start + train.length
             if start == t:

@@ -175,7 +175,7 @@ class LiveBox(Hardware):
             with self._gate:
                 wanted = self._unsent.pop(number, None)
                 if wanted and not (self.writer.broken or engine.faulted or engine.gaps):
-                    board.link.pulse(line.address, Train(width))
+                    board.link.pulse(line.address, Train(width), engine.box.dispensers[output].rest)
                     return self._note_lateness(output, due)
             message = f"{output} was closed before the disk had taken its reward's line"
             self.report("reward_blocked", message, "host", reward=number, device=output)

@@ -44,7 +44,7 @@ class Ready:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.05)
-        self.plan, self.boards = plan, found["boards"]
+        self.plan, self.boards, self.may_sleep = plan, found["boards"], found["may_sleep"]
         self.warnings = warnings + _quick_check(box, found)
         for name, before in plan.get("boards", {}).items():
             if before.get("serial_number") != self.boards.get(name, before).get("serial_number"):

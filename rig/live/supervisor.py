@@ -62,7 +62,7 @@ class Supervisor:
         self._numbers = count(1)
         self._locks: dict[str, FileLock] = {}
         self._admitting = Lock()
-        self._used = self._closed = self._warmed = False
+        self._used = self._closed = self._warmed = self._may_sleep = False
 
     def watch(self) -> None:
         began = time.monotonic()
@@ -81,6 +81,13 @@ class Supervisor:
                     for number in running:
                         _in_background(answer_to, self._command, number, "stop", "stopped")
         self.child.close()
+
+    def keep_awake(self) -> None:
+        from wakepy import keep
+
+        with keep.running(on_fail="pass") as mode:
+            self._may_sleep = not mode.active
+            Event().wait()
 
     def serve(self, connection: Connection, key: bytes) -> None:
         """A box that a client prepared and never started is freed when the client goes."""
@@ -131,7 +138,7 @@ class Supervisor:
             known = {k: v for k, v in described.items() if v and k in twin.Options.model_fields}
             twin.options = twin.options.model_copy(update=known)
         request["plan"] |= {key: found[key] for key in ("boards", "board_reflexes")}
-        return found
+        return found | {"may_sleep": self._may_sleep}
 
     def _ask_prepare(self, number: int, session: _Session) -> Any:
         given = {key: session.request.get(key) for key in ("rig", "plan", "resume")}
@@ -254,13 +261,6 @@ def _in_background(action: Any, *arguments: Any) -> None:
     Thread(target=action, args=arguments, daemon=True).start()
 
 
-def _keep_awake() -> None:
-    from wakepy import keep
-
-    with keep.running(on_fail="pass"):
-        Event().wait()
-
-
 def main() -> None:
     name = sys.argv[1]
     with suppress(Timeout), runtime_lock(f"host-{name}").acquire(timeout=2):
@@ -274,7 +274,7 @@ def main() -> None:
                             _in_background(supervisor.serve, listener.accept(), key)
 
             _in_background(accept)
-            _in_background(_keep_awake)
+            _in_background(supervisor.keep_awake)
             card = {"name": name, "pid": os.getpid(), "address": listener.address, "key": key.hex()}
             write_whole(card_of(name), orjson.dumps(card))
             try:

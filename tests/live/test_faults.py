@@ -361,7 +361,10 @@ def test_a_stalled_disk_delays_a_reward_s_start_and_no_output_s_end(tmp_path, ta
 
 
 def test_the_computer_is_asked_to_stay_awake(tmp_path, task, monkeypatch):
-    spy = "import wakepy\nwakepy.keep.running = lambda **_: open(__file__ + '.asked', 'wb')"
+    spy = (
+        "import wakepy\nreal = wakepy.keep.running\n"
+        "wakepy.keep.running = lambda **o: open(__file__ + '.asked', 'wb').close() or real(**o)"
+    )
     (tmp_path / "sitecustomize.py").write_text(spy, encoding="utf-8")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     bench.start(task, bench.write_rig(tmp_path, {"uno": "{driver: mock}"}, bench.box(DEVICES)))
