@@ -1,5 +1,6 @@
 """The `rig` command. A command's file imports only typer until the command runs."""
 
+import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -45,6 +46,8 @@ def build(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # Collecting over and over through the libraries' objects would take a fifth of a report's time.
+    gc.set_threshold(200_000)
     if isinstance(sys.stdout, TextIOWrapper):  # redirected on Windows, it has no "Δ" or "≥"
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -52,3 +55,5 @@ def main() -> None:
     except (BadInput, Fault) as error:
         typer.echo(str(error), err=True)
         sys.exit(2 if isinstance(error, BadInput) else 1)
+    finally:
+        gc.freeze()  # and once more on exit
