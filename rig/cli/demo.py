@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import typer
-
 from rig.cli import options
 
 
@@ -11,7 +9,7 @@ def command(out: options.Out = Path("data")) -> None:
     import webbrowser
 
     from rig.cli.display import watching
-    from rig.cli.outcome import summarise
+    from rig.cli.outcome import summarise, writing_report
     from rig.live import analyst
     from rig.live.simulation import simulate
 
@@ -21,9 +19,9 @@ def command(out: options.Out = Path("data")) -> None:
             session = simulate(
                 "reversal", settings=hour, speed=400, out=out, analyse=False, watcher=watcher
             )
-        typer.echo("Fitting the models...")
-        analyst.request(session.path.resolve())
-        analyst.wait_for_report(session.path)
+        with writing_report():
+            analyst.request(session.path.resolve())
+            analyst.wait_for_report(session.path)
     summarise(session)
     if sys.stdout.isatty() and sys.platform in ("win32", "darwin"):
         webbrowser.open((session.path / "report.html").resolve().as_uri())

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import typer
+from rich.status import Status
 
 from rig.cli.display import watching
 from rig.errors import BadInput, Fault
@@ -30,10 +31,13 @@ def see_through(ready: Ready, yes: bool) -> None:
             _wait_for_operator(bool(ready.warnings))
         with watching() as watcher:
             session = follow(ready, watcher, analyse=False)
-    typer.echo("Writing the report...")
-    with suppress(BadInput):  # a full disk is the news, and the summary gives it
+    with writing_report(), suppress(BadInput):  # a full disk is the news, and the summary gives it
         wait_for_report(session.path)
     summarise(session)
+
+
+def writing_report() -> Status:
+    return Status("Writing the report; the first after installing compiles the models")
 
 
 def summarise(session: Session) -> None:

@@ -30,7 +30,7 @@ def command(
     from contextlib import nullcontext
 
     from rig.cli.display import watching
-    from rig.cli.outcome import summarise
+    from rig.cli.outcome import summarise, writing_report
     from rig.live.simulation import simulate
 
     with watching() if speed else nullcontext() as watcher:
@@ -45,6 +45,11 @@ def command(
             subject=subject,
             rig=rig,
             box=box,
+            analyse=False,
             watcher=watcher,
         )
+    with writing_report():
+        from rig.analysis.session import analyse
+
+        analyse(session.path)
     summarise(session)
