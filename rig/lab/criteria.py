@@ -70,7 +70,9 @@ def measures_of(columns: Collection[str], inputs: list[str], fluid: bool) -> lis
         return ["laps", *common, *counts]
     # A protocol that declares no columns may turn out to be any task.
     unknown = [] if columns else [name for names in _BY_COLUMNS.values() for name in names]
-    own = [f"{'median' if name.endswith('latency') else 'fraction'}_{name}" for name in columns]
+    # Only a session shows which of the other columns hold flags.
+    named = [name for name in columns if name not in ("start", "end", "time", "response")]
+    own = [f"{'median' if name.endswith('latency') else 'fraction'}_{name}" for name in named]
     return [*common, "trials", *own, *counts, *unknown]
 
 

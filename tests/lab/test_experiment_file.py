@@ -140,7 +140,8 @@ def test_criteria_know_exactly_the_measures_that_analysis_gives(tmp_path, protoc
     kind, wiring = find_protocol(protocol).kind, session.info["wiring"]
     inputs = [name for name in declared(kind)[0] if "input" in wiring[name]]
     known = measures_of(kind.columns, inputs, "track" in protocol)
-    assert set(known) == set(with_fractions(read(session)[0].measures))
+    not_a_flag = {"fraction_side"}  # which the columns' names cannot show
+    assert set(known) - not_a_flag == set(with_fractions(read(session)[0].measures))
 
 
 @given(st.integers(2, 9))
