@@ -1,6 +1,8 @@
 """Keeps two processes off one board. The system frees a dead process's lock."""
 
 import os
+import stat
+import sys
 from hashlib import sha256
 from pathlib import Path
 
@@ -16,6 +18,12 @@ def runtime_folder() -> Path:
     folder = Path(os.environ.get("RIG_RUNTIME_DIR") or user_state_path("operant-rig", False))
     # Python gives this mode an owner-only access list on Windows, as the profile has anyway.
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if sys.platform != "win32":
+        status = folder.stat()
+        if status.st_uid != os.getuid() or status.st_mode & stat.S_ISVTX:
+            raise BadInput(f"{folder}: shared with other users; set RIG_RUNTIME_DIR to your own")
+        if status.st_mode & 0o077:  # it was there already
+            folder.chmod(0o700)
     return folder
 
 
