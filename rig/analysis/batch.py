@@ -31,6 +31,8 @@ class Entry:
     behaviour: Behaviour | None = None  # None for a folder whose results are up to date
     simulated: bool = False
     excluded: str | None = None
+    origin: str = ""  # these two as in Session
+    revision: tuple[int, int] = (0, 0)
 
     @property
     def name(self) -> str:
@@ -145,7 +147,8 @@ def _open(folder: Path) -> Entry | str:
         labels = (str(session.info.get(key) or "") for key in KEYS[2:])
         keys = (session.subject, folder.resolve().name, *labels)
         simulated = bool(session.info.get("simulated"))
-        return Entry(keys, folder, True, results, behaviour, simulated, session.excluded)
+        facts = simulated, session.excluded, session.origin, session.revision
+        return Entry(keys, folder, True, results, behaviour, *facts)
     except BadInput as error:
         return str(error)
     except Exception as error:
@@ -165,9 +168,12 @@ def _counted(entries: list[Entry], notes: list[str], real_counts: bool) -> list[
     """The sessions that belong in statistics. `notes` gains a line for each of the others."""
     real = real_counts or any(not entry.simulated for entry in entries)
     kept: dict[tuple[str, ...], Entry] = {}
+    latest = {(e.origin, e.keys[1]): e for e in sorted(entries, key=lambda e: e.revision)}
     for entry in entries:
         identity = (*entry.keys, entry.results["fingerprint"])
-        if entry.excluded:
+        if (later := latest[entry.origin, entry.keys[1]]).revision > entry.revision:
+            notes.append(f"{entry.path}: left out, as an earlier copy of {later.path}.")
+        elif entry.excluded:
             notes.append(f"{entry.name}: excluded ({entry.excluded}).")
         elif entry.simulated and real:
             notes.append(f"{entry.name}: left out, because it is simulated and others are real.")

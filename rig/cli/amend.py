@@ -16,7 +16,7 @@ def command(
     ] = None,
     weight: Annotated[str | None, typer.Option(metavar="GRAMS", help="Its real weight.")] = None,
     condition: Annotated[
-        str | None, typer.Option(metavar="NAME", help='What it really had: a name, code or "none".')
+        str | None, typer.Option(metavar="NAME", help='What it really had: a name, label or "none".')
     ] = None,
     exclude: Annotated[
         bool | None,

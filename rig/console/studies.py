@@ -14,7 +14,7 @@ from rig.live import analyst
 from rig.record.store import AMENDMENTS, EVENTS
 
 CALLS = ["today", "subjects", "subject", "weigh", "ration", "dose", "confirm_stage", "set_stage"]
-CALLS += ["amend", "exclude", "backup"]
+CALLS += ["withdraw", "amend", "exclude", "backup"]
 
 
 def today(desk: Desk) -> dict[str, Any]:
@@ -44,12 +44,10 @@ def subject(desk: Desk, subject: str) -> dict[str, Any]:
     lab = desk.room.lab() if desk.room.experiment.exists() else None
     if not lab or subject not in lab.experiment.subjects:
         return _outside_experiment(desk.room, subject)
-    blind, conditions = lab.experiment.blind, lab.experiment.conditions
-    names = sorted(one.code if blind else name for name, one in conditions.items())
     return {
         "due": asdict(day.due(lab, subject)),
         "stages": list(lab.experiment.stages),
-        "conditions": [name for name in names if name],
+        "conditions": {stage: sorted(dosing.labels(lab, stage)) for stage in lab.experiment.stages},
         "sessions": history.history(lab, subject),
         "curve": history.learning_curve(lab, subject),
         "daily": history.daily(lab, subject),
@@ -84,6 +82,10 @@ def weigh(
 
 def ration(desk: Desk, subject: str, grams: str, operator: str = "", on: str | None = None) -> None:
     weights.log_ration(desk.room.lab(), subject, grams, operator, on)
+
+
+def withdraw(desk: Desk, subject: str, operator: str = "", on: str | None = None) -> None:
+    weights.withdraw(desk.room.lab(), subject, operator, on)
 
 
 def dose(desk: Desk, subject: str, operator: str, at: time | None = None) -> None:

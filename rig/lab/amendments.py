@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from rig.errors import BadInput, suggest
-from rig.lab import weights
+from rig.lab import dosing, weights
 from rig.lab.design import NO_CONDITION
 from rig.lab.records import Lab, required, signed
+from rig.lab.training import order_of
 from rig.record.session import Session, load
 from rig.record.store import amend
 
@@ -26,14 +27,14 @@ def amend_session(
 ) -> dict[str, Any]:
     """Returns the changes. With a `lab`, names are checked, and what follows from them mended."""
     session, changes = load(folder), dict[str, Any]()
-    day = datetime.fromisoformat(session.info["start"]).date().isoformat()
+    day = _start(session).date().isoformat()
     if subject is not None:
         changes["subject"] = required(subject, "The right subject", "--subject ID")
-        changes |= _as_subject(lab, subject, day) if lab else {}
+        changes |= _as_subject(lab, session, subject, day, condition) if lab else {}
     if weight is not None:
         changes["weight"] = weights.in_grams(weight)
     if condition is not None:
-        changes |= _as_condition(lab, session, condition)
+        changes |= _as_condition(lab, session, condition, changes.get("subject", session.subject))
     if excluded is not None:
         changes["excluded"] = excluded
     if not changes:
@@ -48,34 +49,67 @@ def amend_session(
     return changes
 
 
-def _as_subject(lab: Lab, name: str, day: str) -> dict[str, Any]:
-    subject = lab.experiment.subject(name)
-    known = weights.weights_of(lab, subject.subject)
+def _start(session: Session) -> datetime:
+    return datetime.fromisoformat(session.info["start"])
+
+
+def _as_subject(
+    lab: Lab, session: Session, name: str, day: str, condition: str | None
+) -> dict[str, Any]:
+    subject, stage = lab.experiment.subject(name), session.info.get("stage", "")
+    name, known = subject.subject, weights.weights_of(lab, subject.subject)
+    # The animals may have been swapped before the injection or after it.
+    if session.info.get("condition") and condition is None and name != session.subject:
+        raise BadInput(
+            f"{session.path}: had a condition, so say also what {name} was given: "
+            'its label, or "none", as the condition'
+        )
     changes = subject.model_dump(include={"subject", "group", "sex", "date_of_birth"})
     changes |= {"weight": known.by_day.get(day), "baseline": known.baseline(day)}
-    return changes | ({"excluded": WITH_SUBJECT} if lab.excluded(subject.subject) else {})
+    if lab.experiment.orders.get(stage):
+        changes["order"] = order_of(lab, name, stage)
+    if session.info.get("excluded") in (None, False, WITH_SUBJECT):
+        wanted = bool(lab.excluded(name))
+        changes |= {"excluded": wanted and WITH_SUBJECT} if wanted != bool(session.excluded) else {}
+    return changes
 
 
-def _as_condition(lab: Lab | None, session: Session, name: str) -> dict[str, Any]:
-    changes: dict[str, Any] = {"condition": None if name == NO_CONDITION else name}
+def _as_condition(lab: Lab | None, session: Session, name: str, subject: str) -> dict[str, Any]:
     if not lab:
-        return changes
-    experiment, dose = lab.experiment, session.info.get("dose") or {}
-    codes = {c.code: known for known, c in experiment.conditions.items() if c.code}
-    name = codes.get(name, name)
+        return {"condition": None if name == NO_CONDITION else name}
+    experiment, info = lab.experiment, session.info
+    known = {one.code: key for key, one in experiment.conditions.items() if one.code}
+    known |= dosing.labels(lab, info.get("stage", ""))
+    known |= {key: key for key in (*experiment.conditions, NO_CONDITION)}
+    if name not in known:
+        raise BadInput(
+            f'{experiment.path}, conditions: no condition "{name}"; {suggest(name, known)}'
+        )
+    name = known[name]
+    dose = _dose(lab, session, name, subject)
     if name == NO_CONDITION:
-        return changes | {"compared": False, "dose": dose and {"entry": dose.get("entry")} or None}
-    if name not in experiment.conditions:
-        mend = suggest(name, [*experiment.conditions, *codes, NO_CONDITION])
-        raise BadInput(f'{experiment.path}, conditions: no condition "{name}"; {mend}')
-    changes = {"condition": name} | ({"hidden": True} if experiment.blind else {})
-    if dose or experiment.conditions[name].drug:
+        used = {"entry": dose["entry"]} if dose.get("entry") else None
+        return {"condition": None, "compared": False, "dose": used}
+    changes: dict[str, Any] = {"condition": name} | ({"hidden": True} if experiment.blind else {})
+    if dose or info.get("dose") or experiment.conditions[name].drug:
         what = experiment.conditions[name].model_dump(include={"drug", "dose", "route"})
         changes["dose"] = dose | what
-    stage = experiment.stages.get(session.info.get("stage", ""))
+    stage = experiment.stages.get(info.get("stage", ""))
     if stage and experiment.orders[stage.name] and stage.compare is not False:
-        changes["compared"] = session.info.get("stage_session", 1) >= stage.compare_from
+        changes["compared"] = info.get("stage_session", 1) >= stage.compare_from
     return changes
+
+
+def _dose(lab: Lab, session: Session, condition: str, subject: str) -> dict[str, Any]:
+    """The logged dose that the session used up. One that it did not is still in its animal."""
+    recorded = session.info.get("dose") or {}
+    if subject == session.subject:
+        return recorded
+    for dose in reversed(lab.own_entries(subject, "dose")):
+        near = abs(dosing.start_time(lab, dose) - _start(session)) < dosing.LATE
+        if near and dose["condition"] == condition:
+            return dosing.as_recorded(dose)
+    return recorded if condition == session.info.get("condition") else {}
 
 
 def exclude_subject(

@@ -18,8 +18,6 @@ from rig.lab.weights import planned_ration, weights_of
 from rig.live.plan import Layer, make_plan
 from rig.live.source import find_protocol
 
-_DOSE_KEYS = ("drug", "dose", "route", "volume", "weight", "given", "operator")
-
 
 @dataclass(frozen=True)
 class Due:
@@ -67,9 +65,10 @@ def _due(
     ready, words = progress(lab, place, cohort)
     state, questions = _state(lab, name, stage)
     dose, given = dosing.instruction(lab, name, place, grams, reveal), dosing.open_dose(lab, name)
-    dosed, wait = datetime.fromisoformat(given["given"]) if given else None, 0.0
-    if given and dosed and (condition := experiment.conditions.get(given["condition"])):
-        wait = max(0.0, condition.wait - (lab.now - dosed).total_seconds())
+    dosed, wait = None, 0.0
+    if given:
+        dosed, state = datetime.fromisoformat(given["given"]), "due" if state == "done" else state
+        wait = max(0.0, (dosing.start_time(lab, given) - lab.now).total_seconds())
     for_dose = dose and not given and dosing.volume(lab, place.condition or "", grams) is None
     percent = weights.percent(day)
     return Due(
@@ -181,7 +180,7 @@ def arguments(
     if condition:
         details |= {"condition": condition} | _hiding(experiment)
     if given:
-        details["dose"] = {key: given.get(key) for key in _DOSE_KEYS} | {"entry": given["id"]}
+        details["dose"] = dosing.as_recorded(given)
     if scheduled and (stage := place.stage):
         details |= {"stage": stage.name, "stage_session": place.number}
         details |= {"order": place.order} if place.order else {}

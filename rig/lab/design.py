@@ -88,6 +88,11 @@ class Subject(Tuning):
     def _dated(self) -> Self:
         if self.baseline is not None and not (self.baseline and self.baseline_date):
             raise ValueError("a baseline must be above zero and have a baseline_date; add it")
+        if self.baseline_date and self.baseline_date > date.today().isoformat():
+            raise ValueError(
+                f"the baseline_date {self.baseline_date} has not come yet; are its day and month "
+                "swapped?"
+            )
         return self
 
 

@@ -1,20 +1,40 @@
 """What to give before a session, in words that keep a hidden condition hidden."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Any
 
 from rig.errors import BadInput
+from rig.lab.design import NO_CONDITION
 from rig.lab.index import Row
 from rig.lab.quantities import VolumeByWeight
 from rig.lab.records import Lab, required
-from rig.lab.training import Standing, counts, standing
+from rig.lab.training import Standing, counts, order_of, standing
 from rig.lab.weights import weights_of
+
+_KEYS = ("drug", "dose", "route", "volume", "weight", "given", "operator")
+LATE = timedelta(hours=6)  # past its start time, for which an earlier day's dose still holds
 
 
 def label(lab: Lab, subject: str, place: Standing) -> str | None:
     """The next condition's name; if that is hidden, what its vial or syringe is marked with."""
-    if not place.condition or not lab.experiment.blind:
-        return place.condition
-    return lab.experiment.conditions[place.condition].code or f"{subject}-{place.number}"
+    return place.condition and _mark(lab, place.condition, subject, place.number)
+
+
+def _mark(lab: Lab, condition: str, subject: str, number: int) -> str:
+    if not lab.experiment.blind:
+        return condition
+    return lab.experiment.conditions[condition].code or f"{subject}-{number}"
+
+
+def labels(lab: Lab, stage: str) -> dict[str, str]:
+    """The condition behind each label that the operator can meet in a stage."""
+    found = {}
+    for subject in lab.experiment.subjects if lab.experiment.orders.get(stage) else ():
+        order = order_of(lab, subject, stage)
+        for number, condition in enumerate(lab.experiment.orders[stage][order], 1):
+            if condition != NO_CONDITION:
+                found[_mark(lab, condition, subject, number)] = condition
+    return found
 
 
 def volume(lab: Lab, condition: str, grams: float | None) -> float | None:
@@ -43,17 +63,32 @@ def instruction(
 
 
 def open_dose(lab: Lab, subject: str) -> Row | None:
-    """Today's dose, until a session has used it. After a false start it is not given again."""
-    doses = [entry for entry in lab.own_entries(subject, "dose") if entry["day"] == lab.day]
-    if not doses:
+    """The last dose, until its session has run, or both its day and its time have passed. After
+    a false start or an extra session it is not given again."""
+    if not (doses := lab.own_entries(subject, "dose")):
         return None
-    day, name = lab.day, doses[-1]["id"]
+    dose, day = doses[-1], lab.day
+    given, start = datetime.fromisoformat(dose["given"]), start_time(lab, dose)
+    if dose["day"] < day and lab.now > start + max(LATE, (start - given) / 2):
+        return None
     used = any(
-        row["dose"] == name and (row["moved"] or counts(row | {"excluded": None}, day))
+        row["dose"] == dose["id"]
+        and (row["moved"] or "stage" in row and counts(row | {"excluded": None}, day))
         for rows in lab.sessions.values()
         for row in rows[-50:]
     )
-    return None if used else doses[-1]
+    return None if used else dose
+
+
+def start_time(lab: Lab, dose: Row) -> datetime:
+    condition = lab.experiment.conditions.get(dose["condition"])
+    wait = timedelta(seconds=condition.wait if condition else 0)
+    return datetime.fromisoformat(dose["given"]) + wait
+
+
+def as_recorded(dose: Row) -> dict[str, Any]:
+    """A journal's entry, as session.json holds it."""
+    return {key: dose.get(key) for key in _KEYS} | {"entry": dose["id"]}
 
 
 def check_box(lab: Lab, subject: str, box: str | None) -> None:

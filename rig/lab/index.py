@@ -26,7 +26,7 @@ from rig.units import Duration
 
 Row = dict[str, Any]
 
-LAYOUT = f"{__version__} 2"
+LAYOUT = f"{__version__} 3"
 STILL_WRITING = 120  # seconds since the last line, within which an open log is not measured
 _TAIL = 32_000  # bytes, enough for a traceback and the end
 _LABELS = ("stage", "order", "condition", "box")
@@ -38,8 +38,8 @@ def scan(data: Path) -> tuple[list[Row], list[Row], list[str]]:
     index = data / f".index-{zlib.crc32(platform.node().encode()):08x}"
     known, kept = _recall(index), dict[str, Any]()
     found: dict[bool, dict[str, Row]] = {True: {}, False: {}}
-    notes, changed, root = [], False, os.path.join(data, "")  # noqa: PTH118
-    for name, mark in _walk(root):
+    notes, changed, root = list[str](), False, os.path.join(data, "")  # noqa: PTH118
+    for name, mark in _walk(root, notes):
         was, row = known.get(name, (None, None))
         if was != mark:
             try:
@@ -52,8 +52,14 @@ def scan(data: Path) -> tuple[list[Row], list[Row], list[str]]:
         row["file"] = name
         rows = found["kind" in row]
         # Of two copies of one session, the one that has grown further is the later.
-        if (twin := rows.setdefault(row["id"], row)) is not row and row["grown"] > twin["grown"]:
-            rows[row["id"]] = row
+        if (twin := rows.setdefault(row["id"], row)) is not row and "kind" not in row:
+            earlier, later = sorted((row, twin), key=lambda r: r["revision"])
+            rows[row["id"]] = later
+            if not set(earlier["amended"]) <= set(later["amended"]):
+                notes.append(
+                    f"{data / earlier['file']} and {data / later['file']} are one session, amended "
+                    "apart, and only the second counts; copy the first's amendments into it."
+                )
     if changed or len(kept) != len(known):
         with suppress(BadInput, OSError):  # a read-only folder is only slower
             body = orjson.dumps(kept)
@@ -74,13 +80,13 @@ def _recall(index: Path) -> dict[str, Any]:
     return {}
 
 
-def _walk(root: str) -> list[tuple[str, str]]:
+def _walk(root: str, notes: list[str]) -> list[tuple[str, str]]:
     """Each session folder and entry file, from `root`, with a mark that changes when it does."""
     found, waiting, seen = [], [""], set()
     while waiting:
         folder = waiting.pop()
         in_journal = folder.endswith(f"/{JOURNAL}/")
-        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+        try:
             for item in sorted(os.scandir(root + folder), key=lambda item: item.name):
                 name = folder + item.name
                 if item.name.startswith("."):
@@ -92,6 +98,12 @@ def _walk(root: str) -> list[tuple[str, str]]:
                 elif item.is_dir() and (real := os.path.realpath(item.path)) not in seen:
                     seen.add(real)
                     waiting.append(name + "/")
+                elif item.name == EVENTS and not (Path(item.path).parent / INFO).exists():
+                    notes.append(f"Passed over: {root}{folder} has no {INFO}; restore that file")
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            notes.append(f"Passed over: {root}{folder} cannot be read ({error.strerror})")
     return found
 
 
@@ -130,8 +142,9 @@ def summarise(session: Session) -> Row:
     measures = {} if writing else _measures(session, reason)
     planned = Duration(info.get("settings", {}).get("duration", 0))
     return {key: str(info[key]) for key in _LABELS if info.get(key)} | {
-        "id": f"{first['subject']} {first['start']} {first.get('seed')} {first.get('box')}",
-        "grown": [len(session.amendments), status.st_size],
+        "id": session.origin,
+        "amended": [note["date"] for note in session.amendments],
+        "revision": list(session.revision),
         "subject": session.subject,
         "moved": session.subject != first["subject"],
         "at": start.timestamp(),
@@ -154,9 +167,8 @@ def _ending(log: Path, size: int) -> tuple[str | None, bool]:
         file.seek(max(0, size - _TAIL))
         lines = file.read().splitlines()
     events = []
-    for line in [line for line in lines[:-1] if b'"fault"' in line or b'"stop"' in line] + lines[
-        -1:
-    ]:
+    telling = [line for line in lines[:-1] if b'"fault"' in line or b'"stop"' in line]
+    for line in telling + lines[-1:]:
         with suppress(orjson.JSONDecodeError):
             events.append(orjson.loads(line))
     if not events or events[-1]["kind"] != "end":

@@ -42,7 +42,6 @@ def read_entry(path: Path) -> dict[str, Any]:
             raise BadInput(f"{path}, {key}: damaged; restore the file from a backup")
     return entry | {
         "id": f"{entry['subject']} {entry['kind']} {entry['day']} {entry['logged']}",
-        "grown": 0,
         "day": iso_day(entry["day"]),
         "at": datetime.fromisoformat(entry["logged"]).timestamp(),
     }

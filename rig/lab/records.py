@@ -92,8 +92,8 @@ def open_lab(
             if row["day"] == day and row["end_reason"] and not (row["enough"] or row["excluded"]):
                 lab.notes.append(
                     f"{name}'s session at {row['start'][11:16]} was cut short, and does not count "
-                    "toward its stage. To keep it out of statistics too: "
-                    f"rig amend {folder / row['file']} --exclude"
+                    "toward its stage. To keep it out of statistics too, exclude it on its "
+                    f"subject's page, or with `rig amend {folder / row['file']} --exclude`."
                 )
         if lab.excluded(name) and not all(row["excluded"] for row in lab.sessions[name]):
             lab.notes.append(

@@ -69,6 +69,11 @@ def standing(lab: Lab, subject: str) -> Standing:
     return Standing(experiment.stages[here], counted, *_schedule(lab, subject, here, counted[here]))
 
 
+def order_of(lab: Lab, subject: str, stage: str) -> str:
+    """In a stage that has conditions."""
+    return str(_schedule(lab, subject, stage, standing(lab, subject).counted[stage])[0])
+
+
 def _schedule(
     lab: Lab, subject: str, stage: str, rows: list[Row]
 ) -> tuple[str | None, list[str], list[int]]:

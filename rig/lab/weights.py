@@ -33,14 +33,14 @@ class Weights:
 def weights_of(lab: Lab, subject: str) -> Weights:
     given = lab.experiment.subjects[subject]
     found: dict[str, dict[str, float]] = {"weight": {}, "baseline": {}, "ration": {}}
-    if given.baseline and given.baseline_date:
-        found["baseline"][given.baseline_date] = float(given.baseline)
     for entry in lab.own_entries(subject, *found, "withdrawal"):
         if entry["kind"] == "withdrawal":
             for days in found.values():
                 days.pop(entry["day"], None)
         else:
             found[entry["kind"]][entry["day"]] = entry["grams"]
+    if given.baseline and given.baseline_date:
+        found["baseline"].setdefault(given.baseline_date, float(given.baseline))
     by_day, baselines = (dict(sorted(found[kind].items())) for kind in ("weight", "baseline"))
     return Weights(
         by_day, baselines or dict(list(by_day.items())[:1]), found["ration"], not baselines

@@ -28,6 +28,17 @@ class Session:
     def subject(self) -> str:
         return str(self.info["subject"])
 
+    @cached_property
+    def origin(self) -> str:
+        """The same for each copy of the session, however it has been amended."""
+        first = read_info(self.path) if self.amendments else self.info
+        return f"{first['subject']} {first['start']} {first.get('seed')} {first.get('box')}"
+
+    @property
+    def revision(self) -> tuple[int, int]:
+        """Of two copies, the later has the greater."""
+        return len(self.amendments), (self.path / EVENTS).stat().st_size
+
     @property
     def excluded(self) -> str | None:
         """The reason for excluding the session, if it is excluded."""

@@ -112,6 +112,17 @@ def test_a_dose_counts_down_and_its_condition_never_reaches_the_page(page, conso
 
     (folder,) = (tmp_path / "data" / "M3").glob("2*/")
     assert rig.load(folder).info["condition"] == "secret"
+
+    page.locator("#stop-all").click()
+    answer(page, "Stop all")
+    press(page, "Amend…")
+    dialog(page).get_by_label("Condition").select_option("M3-2")
+    answer(page, "Amend", {"Reason": "took tomorrow's syringe"})
+    assert rig.load(folder).info["condition"] == "saline"
+    press(page, "Weight or ration…")
+    dialog(page).get_by_label("Take back").check()
+    answer(page, "Log")
+    expect(page.locator("main")).to_contain_text("Not weighed yet")
     heard = "".join(frames)
     assert "refractory" in heard
-    assert not [word for word in ("secret", "haloperidol", "77 s") if word in heard]
+    assert not [word for word in ("secret", "saline", "haloperidol", "77 s") if word in heard]

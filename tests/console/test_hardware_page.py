@@ -60,6 +60,22 @@ def test_checks_drive_the_board_and_leave_nothing_on(page, uno, look, tmp_path):
     until(is_free)
 
 
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_a_console_that_ends_in_a_flush_leaves_the_valve_shut(page, console, tmp_path, ending):
+    with FakeFirmata() as uno:
+        wired = RIG_FILE.replace("PORT", uno.port).replace("rest: 1 ms", "max_open: 2 min")
+        (tmp_path / "rig.yaml").write_text(wired, encoding="utf-8")
+        served = console()
+        page.goto(served.url + "#hardware")
+        press(page, "Connect and check")
+        press(page, "Flush…")
+        answer(page, "Flush", {"Seconds": "120"})
+        uno.wait_for(9, True)
+        getattr(served.process, ending)()
+        uno.wait_for(9, False, timeout=90)
+        assert len(uno.pulses(9)) == 1
+
+
 def test_a_valve_is_calibrated_from_weighed_batches(page, uno, look, tmp_path):
     press(page, "Connect and check")
     press(page, "Calibrate…")

@@ -15,9 +15,11 @@ export async function weigh(values) {
 export const logDay = (subject) => ask(`Weight and ration of ${subject}`, [
   h(".fields", {}, field("Weight (g)", number("weight")), field("Ration (g)", number("ration")),
     field("Day", input("on", { type: "date", value: isoDay(), max: isoDay(), required: true })), operatorField(false)),
-  h("label.choice", {}, input("baseline", { type: "checkbox" }), "This weight is the new baseline")],
-"Log", async ({ weight, ration, baseline, ...rest }) => {
-  if (!weight && !ration) throw new Error("Give a weight or a ration.");
+  h("label.choice", {}, input("baseline", { type: "checkbox" }), "This weight is the new baseline"),
+  h("label.choice", {}, input("withdraw", { type: "checkbox" }), "Take back what was logged that day")],
+"Log", async ({ weight, ration, baseline, withdraw, ...rest }) => {
+  if (!weight && !ration && !withdraw) throw new Error("Give a weight or a ration.");
+  if (withdraw) await call("withdraw", { subject, ...rest });
   if (weight && !(await weigh({ subject, grams: weight, baseline: Boolean(baseline), ...rest }))) throw new Error("");
   if (ration) await call("ration", { subject, grams: ration, ...rest });
 });
@@ -41,7 +43,7 @@ export const exclude = (subject, excluded) => ask(`${excluded ? "Exclude" : "Inc
 export const amend = (session, conditions) => ask(`Amend the session of ${session.start.slice(0, 16).replace("T", " ")}`, [
   h("p.muted", {}, "Fill in only what was wrong. The record stays as it is, with the dated amendment beside it."),
   h(".fields", {}, field("Subject", input("subject")), field("Weight (g)", number("weight")),
-    conditions.length > 0 && field("Condition", select("condition", [["", "as recorded"], ...conditions]))),
+    conditions.length > 0 && field("Condition", select("condition", [["", "as recorded"], "none", ...conditions]))),
   h("label.choice", {}, input("excluded", { type: "checkbox", checked: Boolean(session.excluded) }), "Exclude this session"),
   reasonField(), operatorField()],
 "Amend", ({ excluded, ...values }) => call("amend", {

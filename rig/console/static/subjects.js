@@ -83,7 +83,7 @@ async function page(main, subject) {
       h(".row", {}, live ? badge("running", "good") : session.end_reason ? words(session.end_reason) : badge("interrupted", "bad"),
         session.excluded && h("span", { title: session.excluded }, badge("excluded", "warn")), session.simulated && badge("simulated")),
       !live && h(".tools", {}, !session.end_reason && button("Resume", () => resume(session.path, subject), "small.primary"),
-        reportLink(session.path, "button.small"), button("Amend…", then(() => amend(session, conditions ?? [])), "small"))];
+        reportLink(session.path, "button.small"), button("Amend…", then(() => amend(session, conditions?.[session.stage] ?? [])), "small"))];
   };
   const out = due?.state === "excluded";
   fill(main,
