@@ -17,6 +17,7 @@ from rig.errors import BadInput, Fault
 from rig.hardware.driver import Line
 from rig_drivers.nidaq.board import NiDaq
 from rig_drivers.nidaq.sample_clock import SampleClock
+from tests.bench import until
 from tests.fake_daq import FakeDaq
 
 
@@ -28,13 +29,6 @@ VALVE = line("port0/line0", "output", max_open=1_000_000)
 FAN = line("port0/line1", "output", safe_on=True)
 LAMP = line("port0/line2", "output", active_low=True)
 LEVER = line("port0/line3")
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 class Heard:

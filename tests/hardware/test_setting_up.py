@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from datetime import date, timedelta
 
 import pytest
@@ -26,6 +25,7 @@ from rig.hardware.rig_file import read_rig
 from rig.hardware.weighing import Step, conclude, next_step
 from rig.hardware.wiring import parse_device
 from rig.units import Duration
+from tests.bench import until
 from tests.conftest import RIG
 from tests.emulator import OUR_FIRMWARE, Emulator
 from tests.fake_daq import FakeDaq
@@ -50,13 +50,6 @@ boxes:
     left_valve: {type: valve, output: b/3, rest: 1 ms}
     right_valve: {type: valve, output: b/4, flow: 1 mL/s}
 """
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """A box's wiring, and a listener that keeps all that it hears."""
 
-import time
 from contextlib import contextmanager
 
 from rig.clock import now
@@ -25,13 +24,6 @@ BOX = (
 
 def arduino(port, lines=BOX, **options):
     return Arduino("uno", "rig.yaml, boards.uno", Arduino.Options(port=port, **options), lines)
-
-
-def until(condition, timeout=20):
-    deadline = time.monotonic() + timeout
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
 
 
 class Heard:

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from rig.clock import now
 from rig.hardware.driver import Train
-from tests.drivers.arduino.bench import LEVER, VALVE, Heard, connected, line, until
+from tests.bench import until
+from tests.drivers.arduino.bench import LEVER, VALVE, Heard, connected, line
 
 INPUTS = (LEVER, 14)
 WIRING = (*(line(pin, "input") for pin in INPUTS), line(VALVE, "output", max_open=10**6))
@@ -57,7 +58,7 @@ def through_noise(uno, seconds, seed, rate=100, **odds):
             time.sleep(0.02)
         tally["damaged bytes"] = uno.noise() - damaged
         with suppress(AssertionError):
-            until(lambda: len(heard.edges) >= len(rows), timeout=5 if board.debounces else 0.3)
+            until(lambda: len(heard.edges) >= len(rows), patience=5 if board.debounces else 0.3)
         time.sleep(max(0.1, (end - now()) / 1e6))
     given = tally["rewards"] - tally["missed rewards"]
     tally["second rewards"] = openings(uno) - before - given

@@ -4,6 +4,7 @@ import pytest
 
 from rig.errors import BadInput, Fault
 from rig_drivers.arduino import port
+from tests.bench import until
 from tests.drivers.arduino.bench import (
     BEAM,
     BOX,
@@ -15,7 +16,6 @@ from tests.drivers.arduino.bench import (
     arduino,
     connected,
     line,
-    until,
 )
 from tests.emulator import OUR_FIRMWARE, Emulator, stock_firmata
 from tests.fake_firmata import FakeFirmata

@@ -7,7 +7,8 @@ from serial.tools import list_ports
 from rig.errors import BadInput
 from rig_drivers.arduino import board as driver
 from rig_drivers.arduino.board import Arduino
-from tests.drivers.arduino.bench import LIGHT, Heard, arduino, connected, line, until
+from tests.bench import until
+from tests.drivers.arduino.bench import LIGHT, Heard, arduino, connected, line
 from tests.fake_firmata import FakeFirmata
 
 

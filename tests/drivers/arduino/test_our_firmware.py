@@ -10,7 +10,8 @@ from rig.clock import now
 from rig.errors import BadInput
 from rig.hardware.driver import Train
 from rig_drivers.arduino import build, flash
-from tests.drivers.arduino.bench import BEAM, LEVER, LIGHT, VALVE, Heard, connected, line, until
+from tests.bench import until
+from tests.drivers.arduino.bench import BEAM, LEVER, LIGHT, VALVE, Heard, connected, line
 from tests.emulator import OUR_FIRMWARE, Emulator
 
 needs_compiler = pytest.mark.skipif(

@@ -3,7 +3,8 @@ import os
 import pytest
 
 from rig.errors import BadInput
-from tests.drivers.arduino.bench import LEVER, LIGHT, VALVE, Heard, arduino, connected, line, until
+from tests.bench import until
+from tests.drivers.arduino.bench import LEVER, LIGHT, VALVE, Heard, arduino, connected, line
 from tests.fake_firmata import FakeFirmata
 
 
