@@ -6,10 +6,14 @@ message is dropped whole, and the next one is read as if nothing had happened.
 
 import re
 
+# Only its constants: its client shares one handler table between boards, and never resynchronises.
+import pyfirmata as spec
+
 BAUD = 57600
-DIGITAL, REPORT_PORT, PIN_MODE, SYSEX, END = 0x90, 0xD0, 0xF4, 0xF0, 0xF7
-ANALOG_MAP, CAPABILITIES, PIN_STATE, FIRMWARE = 0x69, 0x6B, 0x6D, 0x79
-INPUT, OUTPUT, PULL_UP = 0, 1, 11
+DIGITAL, REPORT_PORT, PIN_MODE = spec.DIGITAL_MESSAGE, spec.REPORT_DIGITAL, spec.SET_PIN_MODE
+SYSEX, END, FIRMWARE = spec.START_SYSEX, spec.END_SYSEX, spec.REPORT_FIRMWARE
+ANALOG_MAP, CAPABILITIES = spec.ANALOG_MAPPING_QUERY, spec.CAPABILITY_QUERY
+PIN_STATE, INPUT, OUTPUT, PULL_UP = spec.PIN_STATE_QUERY, spec.INPUT, spec.OUTPUT, 11
 LONGEST = 2048  # a Mega's list of capabilities is about 500 bytes
 
 # A port's report with a data byte to spare has had a byte doubled.
