@@ -30,9 +30,8 @@ def command(
         weight += " BELOW THE FLOOR" * due.below_floor
         before = due.dose or due.condition if due.state == "due" else None
         if due.dosed and due.state == "due":
-            before = f"dosed at {due.dosed:%H:%M}" + f"; {due.wait / 60:.1f} min to go" * bool(
-                due.wait
-            )
+            left = f"; {due.wait / 60:.1f} min to go" if due.wait else ""
+            before = f"dosed at {due.dosed:%H:%M}{left}"
         weight = "to weigh" if due.needs_weight and due.state == "due" else weight
         words = due.progress + f"; confirm with `rig stage {due.subject} --confirm`" * due.ready
         ration = due.ration and f"{due.ration:g} g"

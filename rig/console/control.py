@@ -63,12 +63,10 @@ def prepare(
     entry = _entry(room, protocol) if protocol else None
     lab = room.lab() if room.experiment.exists() else None
     if lab:  # m1 is M1, and must not slip past its weight, dose and floor as a stranger
-        subject = {n.casefold(): n for n in lab.experiment.subjects}.get(
-            subject.casefold(), subject
-        )
+        subject = lab.experiment.spelling(subject)
     if lab and (subject in lab.experiment.subjects or not entry):
         due = day.due(lab, subject)
-        questions, wait = _questions(lab, due, entry), due.wait
+        questions, wait = _questions(lab, due, entry, override), due.wait
         arguments = day.arguments(lab, subject, operator, override, entry, box, settings)
     elif entry:
         arguments = {"protocol": entry, "subject": subject, "rig": room.rig, "box": box}
@@ -84,13 +82,17 @@ def prepare(
     return {"ticket": ticket, "warnings": questions + warnings, "wait": wait}
 
 
-def _questions(lab: Lab, due: day.Due, protocol: str | None) -> list[str]:
+def _questions(lab: Lab, due: day.Due, protocol: str | None, override: str) -> list[str]:
     """Says here, with the page's own mend, what the command line would mend with an option."""
     subject = due.subject
     if due.state == "excluded":
         raise BadInput(f"{subject} is {due.progress}; include it again on its page.")
     if due.needs_weight:
         raise BadInput(f"{subject} has no weight today; enter it on Today.")
+    if due.below_floor and not override.strip():
+        raise BadInput(f"{subject} is below the welfare floor; feed it, or name who allows this.")
+    if due.state == "finished" and not protocol:
+        raise BadInput(f"{subject} has finished; choose a protocol, or set its stage on its page.")
     if due.dose and not due.dosed and day.is_due(lab, subject, protocol):
         raise BadInput(f"{subject} needs {due.dose}; give it, then record it on Today.")
     if due.state == "interrupted":

@@ -70,7 +70,8 @@ def _as_subject(
         changes["order"] = order_of(lab, name, stage)
     if session.info.get("excluded") in (None, False, WITH_SUBJECT):
         wanted = bool(lab.excluded(name))
-        changes |= {"excluded": wanted and WITH_SUBJECT} if wanted != bool(session.excluded) else {}
+        if wanted != bool(session.excluded):
+            changes["excluded"] = wanted and WITH_SUBJECT
     return changes
 
 

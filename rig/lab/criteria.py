@@ -21,13 +21,8 @@ _BY_COLUMNS = {
         *("active_per_minute", "post_reward_pause", "collection_latency"),
     ],
     ("kind", "correct"): [
-        *(
-            "outbound_fraction_correct",
-            "inbound_fraction_correct",
-            "inbound_correct",
-            "inbound_total",
-        ),
-        *("outbound_correct", "outbound_total", "perseverative_errors"),
+        *("outbound_fraction_correct", "outbound_correct", "outbound_total"),
+        *("inbound_fraction_correct", "inbound_correct", "inbound_total", "perseverative_errors"),
     ],
 }
 _FRACTION = re.compile(r"(inbound_|outbound_)?fraction_\w+|win_stay|lose_switch")

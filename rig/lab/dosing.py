@@ -65,9 +65,10 @@ def instruction(
 def open_dose(lab: Lab, subject: str) -> Row | None:
     """The last dose, until its session has run, or both its day and its time have passed. After
     a false start or an extra session it is not given again."""
-    if not (doses := lab.own_entries(subject, "dose")):
+    day = lab.day
+    if not (doses := [entry for entry in lab.own_entries(subject, "dose") if entry["day"] <= day]):
         return None
-    dose, day = doses[-1], lab.day
+    dose = doses[-1]
     given, start = datetime.fromisoformat(dose["given"]), start_time(lab, dose)
     if dose["day"] < day and lab.now > start + max(LATE, (start - given) / 2):
         return None

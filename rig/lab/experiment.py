@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -77,12 +78,16 @@ class Experiment:
     def mock(self) -> bool:
         return bool(self.rig and all(board.simulated for board in self.rig.boards.values()))
 
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {name.casefold(): name for name in self.subjects}
+
+    def spelling(self, name: str) -> str:
+        """A subject's name as the experiment writes it, or a stranger's as it is."""
+        return self._spellings.get(name.strip().casefold(), name)
+
     def subject(self, name: str) -> Subject:
-        name = name.strip()
-        found = self.subjects.get(name) or next(
-            (s for known, s in self.subjects.items() if known.casefold() == name.casefold()), None
-        )
-        if not found:
+        if not (found := self.subjects.get(self.spelling(name))):
             mend = suggest(name, self.subjects)
             raise BadInput(f'{self.path}, subjects: no subject "{name}"; {mend}')
         return found

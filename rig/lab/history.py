@@ -15,10 +15,8 @@ _SHOWN = ("day", "start", "protocol", "end_reason", "excluded", "simulated", "me
 def history(lab: Lab, subject: str, reveal: bool = False) -> Rows:
     """A row a session, oldest first. `counted` is whether it counts toward training."""
     subject, day = lab.experiment.subject(subject).subject, lab.day
-    own, hide = (
-        {row["id"] for row in lab.own_sessions(subject)},
-        not reveal and lab.experiment.blind,
-    )
+    own = {row["id"] for row in lab.own_sessions(subject)}
+    hide = lab.experiment.blind and not reveal
     return [
         {key: row[key] for key in _SHOWN}
         | {

@@ -82,10 +82,9 @@ def open_lab(
     folder = Path(data) if data else experiment.data
     sessions, entries, notes = scan(folder)
     lab = Lab(experiment, folder, experiment.notes + notes)
-    spelling = {name.casefold(): name for name in experiment.subjects}
     for rows, by_subject in ((sessions, lab.sessions), (entries, lab.entries)):
         for row in rows:
-            by_subject[spelling.get(row["subject"].casefold()) or row["subject"]].append(row)
+            by_subject[experiment.spelling(row["subject"])].append(row)
     day = lab.day
     for name in experiment.subjects:
         for row in lab.own_sessions(name)[-10:]:

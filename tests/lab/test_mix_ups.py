@@ -70,7 +70,13 @@ def test_an_extra_session_during_the_wait_does_not_make_the_dose_due_again(drug_
 
 @pytest.mark.parametrize(
     ("wait", "hours_later", "still_given"),
-    [("10 min", 0.5, True), ("10 min", 9, False), ("24 h", 12, True), ("24 h", 40, False)],
+    [
+        ("10 min", -30, False),
+        ("10 min", 0.5, True),
+        ("10 min", 9, False),
+        ("24 h", 12, True),
+        ("24 h", 40, False),
+    ],
 )
 def test_a_dose_holds_through_midnight_until_its_session(drug_day, wait, hours_later, still_given):
     lab = drug_day.write(drug_day.drug_days.replace("10 min", wait)).lab
