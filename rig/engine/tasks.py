@@ -19,15 +19,12 @@ class Unwind(BaseException):
 class Signal:
     """Something that happens at an instant, such as an onset."""
 
-    __slots__ = ("listeners",)
+    __slots__ = ("listeners", "signal")
 
     def __init__(self) -> None:
         # Each listener, with what it named when it began to listen.
         self.listeners: dict[Any, Any] = {}
-
-    @property
-    def signal(self) -> "Signal":
-        return self
+        self.signal = self  # as on all else that can be waited for
 
     def fire(self) -> None:
         for listener, named in list(self.listeners.items()):
@@ -127,7 +124,8 @@ class Job:
     def _stop_listening(self) -> None:
         for thing in self._things:
             thing.signal.listeners.pop(self, None)
-        cancel(self._timer)
+        if self._timer:
+            cancel(self._timer)
         self._things, self._timer = (), None
 
     def __enter__(self) -> Self:
