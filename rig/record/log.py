@@ -36,7 +36,10 @@ class Log:
 
 def encode(events: Iterable[Event]) -> bytes:
     option = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    return b"".join([orjson.dumps(event, option=option) for event in events])
+    lines = bytearray()
+    for event in events:  # not joined: orjson reserves kilobytes for each line that is kept
+        lines += orjson.dumps(event, option=option)
+    return bytes(lines)
 
 
 def read_log(path: Path) -> Log:
