@@ -72,9 +72,8 @@ def ratio_measures(session: Session, steps: Codes, times: NDArray) -> Measures:
         for name in ("active_presses", "inactive_presses", "magazine_checks"):
             if name in trials and session.end_reason:  # else the last trial has no row
                 measures[name] = defined(trials[name].sum())
-    entries = onsets(session).get("magazine", np.empty(0))
-    if not len(entries) and "magazine" not in session.info.get("wiring", ()):
-        measures["magazine_checks"] = None
+    if (entries := onsets(session).get("magazine")) is None:
+        entries, measures["magazine_checks"] = np.empty(0), None
     minutes = protocol_duration(session) / 60
     measures["active_per_minute"] = (measures["active_presses"] or 0) / minutes if minutes else None
     starts = np.array(trials.get("start", ()), float)[1:]
@@ -142,8 +141,11 @@ def timing(session: Session) -> Measures:
 
 
 def onsets(session: Session) -> dict[str, NDArray]:
-    """The log times at which each input came on, pauses aside."""
-    found: dict[str, list[Any]] = {}
+    """The log times at which each input came on, pauses aside. An unused input has none."""
+    wiring = session.info.get("wiring", {})
+    wired = [name for name, spec in wiring.items() if "input" in spec and spec["type"] != "analog"]
+    imported = session.info.get("imported", {}).get("inputs", [])
+    found: dict[str, list[Any]] = {name: [] for name in wired + imported if "." not in name}
     paused = False
     for event in session.log:
         if event["kind"] == "input" and "." not in event["name"]:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from rig.errors import BadInput, suggest
@@ -90,7 +91,7 @@ class Table:
 
     def dates(self, column: str, *, optional: bool = False) -> pd.Series:
         """Timestamps. Day and month order must be clear from the column as a whole."""
-        text = self.frame[column]
+        text = self.frame[column].drop_duplicates()
         parts = text.str.extract(r"^(\d{1,2})([-/.])(\d{1,2})[-/.]\d{2,4}")
         first, second = parts[0].astype(float), parts[2].astype(float)
         day_first, month_first = ((first > 12) | (parts[1] == ".")).any(), (second > 12).any()
@@ -106,6 +107,7 @@ class Table:
         except ValueError:
             raise BadInput(f"{self.path}, {column}: mixes time zones; write all in one") from None
         values = values.where(values.dt.year.between(1900, 2200))
+        values = self.frame[column].map(values.set_axis(self.frame[column][values.index]))
         bad = values.isna() & ~self.blank(column) if optional else values.isna()
         self.refuse(bad, column, "is not a date; write it as 2027-01-31")
         return values
@@ -126,7 +128,8 @@ def read_table(path: str | Path, shapes: Sequence[Collection[str]]) -> Table:
                     seen.append(header := [column_key(cell) for cell in row])
                     for shape, columns in enumerate(shapes):
                         if set(columns) <= set(header):
-                            return Table(path, _body(path, header, rows), shape, separator)
+                            body = _body(path, header, rows, text.endswith(("\n", "\r")))
+                            return Table(path, body, shape, separator)
     except csv.Error as error:
         raise BadInput(f"{path}, line {rows.line_num}: {error}; save it again as CSV") from None
     _no_header(path, shapes, seen)
@@ -135,14 +138,30 @@ def read_table(path: str | Path, shapes: Sequence[Collection[str]]) -> Table:
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Writes CSV in which no text runs as a spreadsheet formula."""
     frame = frame.rename(columns=_as_text)
+    if (
+        min(frame.shape) > 1
+        and (frame.dtypes == "float64").all()
+        and not np.isinf(frame).any(axis=None)
+    ):
+        # A signal has millions of rows, and orjson prints numbers ten times as fast as pandas.
+        rows = orjson.dumps(np.ascontiguousarray(frame), option=orjson.OPT_SERIALIZE_NUMPY)
+        lines = rows[2:-2].replace(b"],[", b"\n").replace(b"null", b"")
+        header = frame[:0].to_csv(index=False, lineterminator="\n").encode()
+        write_whole(path, b"".join([header, lines, b"\n"]))
+        return
     for column in frame.select_dtypes(exclude=["number", "bool", "datetime"]):
-        frame[column] = frame[column].map(_as_text)
+        cells = frame[column]
+        if any(map(_risky, cells.to_numpy() if cells.dtype == object else cells.unique())):
+            frame[column] = cells.map(_as_text)
     write_whole(path, frame.to_csv(index=False, lineterminator="\n"))
 
 
 def _as_text(cell: Any) -> Any:
-    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r"))
-    return "'" + cell if risky else cell
+    return "'" + cell if _risky(cell) else cell
+
+
+def _risky(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r"))
 
 
 def column_key(name: str) -> str:
@@ -160,11 +179,11 @@ def _sheets(path: Path) -> list[str]:
     return [sheet.to_csv(header=False, index=False) for sheet in sheets.values()]
 
 
-def _body(path: Path, header: list[str], rows: Any) -> pd.DataFrame:
+def _body(path: Path, header: list[str], rows: Any, closed: bool) -> pd.DataFrame:
     names = [name for name in header if name]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise BadInput(f'{path}, line {rows.line_num}: two columns are "{repeated[0]}"; rename one')
-    width, lines, kept = len(header), [], []
+    width, lines, kept, short = len(header), [], [], {}
     for row in rows:
         cells = [cell.strip() for cell in row]
         if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
@@ -176,8 +195,15 @@ def _body(path: Path, header: list[str], rows: Any) -> pd.DataFrame:
                 f"{path}, line {rows.line_num}: {len(cells)} cells under {width} column names; "
                 "quote any cell that holds the separator"
             )
+        if len(cells) < width:
+            short[rows.line_num] = len(cells)
         lines.append(rows.line_num)
         kept.append(cells[:width] + [""] * (width - len(cells)))
+    if not closed and len(kept) > 3 and list(short) == [rows.line_num]:
+        raise BadInput(
+            f"{path}, line {rows.line_num}: the file is cut short, at {short[rows.line_num]} of "
+            f"{width} cells; copy it again, or finish or delete that line"
+        )
     if not kept:
         raise BadInput(f"{path}: has a header and no rows; is it the right file?")
     return pd.DataFrame(kept, index=lines, columns=header, dtype=str)[names]

@@ -24,10 +24,13 @@ def assemble(
     """session.json, the log, and what the user should know. Raises ValueError with the mend."""
     notes, events = list(recording.notes), recording.events
     _rename(events, meaning.names)
-    devices = recording.devices | {event["name"] for event in events if event["kind"] == "input"}
+    named = [*meaning.names.values(), *(recording.devices - meaning.names.keys())]
+    devices = {name.split()[0] for name in named if name}
+    devices |= {event["name"] for event in events if event["kind"] == "input"}
     rewards = _reward_devices(devices, meaning)
     notes += [f'it has no event "{name}" to be a reward' for name in sorted(rewards - devices)]
-    events = _with_outputs(events, rewards, meaning.outputs, recording.tied)
+    outputs = {*rewards, *meaning.outputs, *filter(_OUTPUT.fullmatch, devices)}
+    events = _with_outputs(events, rewards, outputs, recording.tied)
     trials = _trial_lines(recording.trials or [])
     end = max([recording.duration, *(event["t"] for event in events[-1:] + trials[-1:])])
     if recording.trials is not None:
@@ -43,7 +46,9 @@ def assemble(
     events.append({"t": end, "kind": "end", "name": "imported", "value": end})
     if recording.start is None:
         notes.append('it has no start, so the file\'s date stands in; add a "start" column')
-    return _info(recording, meaning, path, kind, events, notes), events, notes
+    info = _info(recording, meaning, path, kind, events)
+    info["imported"] |= {"inputs": sorted(devices - outputs), "notes": notes}
+    return info, events, notes
 
 
 def _rename(events: list[Event], names: dict[str, str]) -> None:
@@ -53,7 +58,7 @@ def _rename(events: list[Event], names: dict[str, str]) -> None:
             event["value"] = int(event["value"] and level != "off")
 
 
-def _reward_devices(devices: frozenset[str], meaning: ImportMap) -> set[str]:
+def _reward_devices(devices: set[str], meaning: ImportMap) -> set[str]:
     if meaning.rewards is not None:
         return set(meaning.rewards)
     ours = {name for name in devices if name == "feeder" or name.endswith("valve")}
@@ -62,15 +67,13 @@ def _reward_devices(devices: frozenset[str], meaning: ImportMap) -> set[str]:
 
 
 def _with_outputs(
-    events: list[Event], rewards: set[str], outputs: list[str], tied: bool
+    events: list[Event], rewards: set[str], outputs: set[str], tied: bool
 ) -> list[Event]:
     if tied:  # a reward follows the press that earned it
         events = sorted(events, key=lambda event: (event["t"], event["name"] in rewards))
-    names = {event["name"] for event in events}
-    driven = {*rewards, *outputs, *filter(_OUTPUT.fullmatch, names)}
     number = 0
     for event in events:
-        if event["kind"] == "input" and event["name"] in driven:
+        if event["kind"] == "input" and event["name"] in outputs:
             event["kind"] = "output"
             if event["value"] and event["name"] in rewards:
                 event["reward"] = number = number + 1
@@ -88,12 +91,7 @@ def _trial_lines(rows: list[dict[str, Any]]) -> list[Event]:
 
 
 def _info(
-    recording: Recording,
-    meaning: ImportMap,
-    path: Path,
-    kind: str,
-    events: list[Event],
-    notes: list[str],
+    recording: Recording, meaning: ImportMap, path: Path, kind: str, events: list[Event]
 ) -> dict[str, Any]:
     fields = dict.fromkeys(("box", "session", "group", "condition", "experiment"), "")
     fields |= recording.labels | {"subject": recording.subject, "program": recording.program}
@@ -125,7 +123,6 @@ def _info(
             "start_known": recording.start is not None,
             "zone_known": start.tzinfo is not None,
             "map": meaning.model_dump(mode="json", exclude_defaults=True),
-            "notes": notes,
         }
         | recording.details,
     }

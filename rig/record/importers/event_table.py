@@ -19,6 +19,7 @@ _TIMES = dict.fromkeys(("time", "t", "time_s", "time_(s)", "seconds", "timestamp
 _TIMES |= dict.fromkeys(("time_ms", "time_(ms)"), 1e-3)
 _EVENTS = ("event", "name", "input")
 _LABELS = ("session", "box", "group", "condition")
+_SESSION = ["subject", "session", "start"]
 
 
 def recognises(text: str) -> bool:
@@ -49,33 +50,63 @@ def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording]:
         others = frame["kind"].isin(KINDS - {"input", "output"})
         table = replace(table, frame=(frame := frame[~others]))
     table.refuse(frame[event] == "", event, "needs the event's name")
+    names = set(frame[event].unique())
+    if not text.endswith("\n") and event == frame.columns[-1]:
+        *earlier, last = frame[event].tolist() or [""]
+        if last not in earlier and any(name.startswith(last) for name in earlier):
+            problem = "ends the file, which may be cut short; if it is whole, add a line break"
+            table.refuse(frame[event] == last, event, problem)
     rows = pd.DataFrame(
         {role: frame.get(name, "") for role, name in column.items()}, index=frame.index
     )
-    rows["event"] = frame[event].map({name: _spelling(name, meaning) for name in set(frame[event])})
+    rows["event"] = frame[event].map({name: _spelling(name, meaning) for name in names})
     if column["value"] in frame:
         frame[column["value"]] = frame[column["value"]].replace("", "1")
         rows["event"] += table.flags(column["value"]).map({True: "", False: " off"})
-    dated = frame[time].str.contains(r"\d[-/.]\w+[-/.]\d+[ T]+\d+:").any()
+    dated = frame[time][:1000].str.contains(r"\d[-/.]\w+[-/.]\d+[ T]+\d+:").any()
     rows["when"] = table.dates(time) if dated else None
     if not dated:
         rows["t"] = _seconds(table, time, meaning.tick or _TIMES.get(time, 1))
         if column["start"] in frame:
             rows["when"] = table.dates(column["start"])
-    for (subject, *_), part in rows.groupby(["subject", "session", "start"], sort=False):
+    _check_labels(table, rows, column)
+    devices = _devices(rows)
+    for (subject, *_), part in rows.groupby(_SESSION, sort=False):
         start = part["when"].min() if part["when"].notna().all() else None
         if dated:
             part = part.assign(t=(part["when"] - start).dt.total_seconds())
+        back = part.index[part.groupby("event")["t"].diff() < 0]
+        mend = 'if it holds several sessions, tell them apart with a "session" column'
         part = part.sort_values("t", kind="stable")
         yield Recording(
             subject=subject or path.stem,
             start=None if start is None else start.to_pydatetime(),
             program="events",
-            events=[edge(t, name) for t, name in zip(part["t"], part["event"], strict=True)],
+            events=list(map(edge, part["t"].tolist(), part["event"].tolist())),
             labels={label: part[label].iloc[0] for label in _LABELS},
-            devices=frozenset(name.split()[0] for name in meaning.names.values()),
+            devices=devices,
+            notes=[f"times go back at line {line}, and were sorted; {mend}" for line in back[:1]],
             tied=True,
         )
+
+
+def _check_labels(table: Table, rows: pd.DataFrame, column: dict[str, str]) -> None:
+    """Refuses the slips that would cut a session in two, or make one of several."""
+    for role in ("subject", "session"):
+        if column[role] in table.frame and (rows[role] != "").any():
+            table.refuse(rows[role] == "", column[role], "is not enough; fill in every row")
+            table.refuse_respelling(column[role])
+    for label in _LABELS[1:]:
+        labels = rows.loc[rows[label] != "", [*_SESSION, label]].drop_duplicates()
+        mend = 'tell sessions apart by "subject" and "session" columns, or rename this one'
+        table.refuse(labels.duplicated(_SESSION), label, f"differs within one session; {mend}")
+
+
+def _devices(rows: pd.DataFrame) -> frozenset[str]:
+    """In a table of one task, where some session has every event, another's lack of one is a 0."""
+    seen = rows[[*_SESSION, "event"]].drop_duplicates()
+    one_task = (seen.groupby(_SESSION).size() == seen["event"].nunique()).any()
+    return frozenset(name.removesuffix(" off") for name in seen["event"] if one_task)
 
 
 def _spelling(name: str, meaning: ImportMap) -> str:
@@ -89,7 +120,10 @@ def _seconds(table: Table, column: str, tick: float) -> pd.Series:
     if text.str.contains(":").any():
         unclear = ~text.str.fullmatch(r"\d+:\d\d:\d\d([.,]\d+)?")
         table.refuse(unclear, column, "could be hours or minutes; write seconds, or 0:01:30.5")
-        return pd.to_timedelta(text.str.replace(",", ".")).dt.total_seconds()
+        seconds = pd.to_timedelta(text.str.replace(",", ".")).dt.total_seconds()
+        mend = "count from the session's start, or write the date and time in one cell"
+        table.refuse(seconds.clip(upper=seconds.min()) > 3600, column, f"is a time of day; {mend}")
+        return seconds
     seconds = table.numbers(column) * tick
     table.refuse(seconds < 0, column, "is before the session's start; count from 0")
     return seconds

@@ -59,6 +59,12 @@ def _recording(printout: Printout, meaning: ImportMap) -> Recording:
     events: list[Event] = []
     for entry, times, codes in decoded:
         _check_tick(entry, times - zero, duration, notes)
+        unsure = printout.open_end in (entry.array, entry.codes_in) and not entry.length
+        if unsure and times.max(initial=0) < 0.98 * duration:
+            notes.append(
+                f"array {printout.open_end} ends the file before the End Time, with no padding, so "
+                'it may be cut short; check it against the original, or give its "length"'
+            )
         events += _events(entry, times - zero, codes, notes)
     events.sort(key=lambda event: event["t"])
     trials = _trials(printout, meaning.trials) if meaning.trials else None
@@ -75,7 +81,7 @@ def _recording(printout: Printout, meaning: ImportMap) -> Recording:
         labels={key: header.get(key, "") for key in ("box", "group", "experiment")},
         details={"header": header, "variables": printout.scalars, "comments": printout.comments},
         trials=trials,
-        devices=frozenset(name.split()[0] for name in names),
+        devices=frozenset(names),
         notes=notes,
         tied=True,
     )
@@ -187,7 +193,7 @@ def _decode(printout: Printout, entry: EventArray, notes: list[str]) -> tuple[np
             raise ValueError(f"at {where} the time overflows into the code, so both are ambiguous")
         if len(back) > 0.2 * (len(ticks) - 1):
             raise ValueError(
-                f"the times go back at {where} and in {len(back) - 1} more places; check the "
+                f"the times go back at {where}, and {len(back)} times in all; check the "
                 'packing, or add "intervals: true" if each counts from the event before'
             )
         notes.append(f"times go back at {where}; the events were put in order of time")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
 from string import ascii_uppercase
 
@@ -30,6 +30,7 @@ class Printout:
     scalars: dict[str, float]
     arrays: dict[str, np.ndarray]
     comments: list[str]
+    open_end: str = ""  # the array that ends the file, if nothing shows that it is whole
 
 
 def is_medpc(text: str) -> bool:
@@ -52,6 +53,7 @@ def _annotated(text: str, place: str) -> Iterator[Printout | BadInput]:
             printout = _session(body, named[1].strip() if named else "")
             if end == len(text):
                 _check_whole(printout, body, earlier)
+                printout = replace(printout, open_end=_open_end(printout, body))
         except ValueError as error:
             yield BadInput(f"{place}, session {number}: {error}")
         else:
@@ -144,6 +146,16 @@ def _check_whole(printout: Printout, body: str, earlier: list[Printout]) -> None
                 f"array {letter} has {size} values, and at least {least} in the same "
                 f"program's other sessions: {CUT_SHORT}"
             )
+
+
+def _open_end(printout: Printout, body: str) -> str:
+    """Padding, a seal, a short last row, a comment or an empty line each close an array."""
+    letter, values = next(reversed(printout.arrays.items()), ("", np.empty(0)))
+    if not len(values) or values[-1] <= 0:
+        return ""
+    rows = body.rpartition(f"\n{letter}:")[2].lstrip().splitlines() or [""]
+    full = rows[-1][:1] != "\\" and len(rows[-1].split()) >= len(rows[0].split())
+    return letter if full or not body.endswith("\n") else ""
 
 
 def _stripped(text: str, place: str) -> Iterator[Printout | BadInput]:

@@ -1,5 +1,6 @@
 """pyControl sessions: .txt up to version 1.8, and .tsv from 2.0."""
 
+import csv
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, timezone
@@ -13,19 +14,20 @@ from rig.record.log import Event
 NAME = "pyControl"
 Row = tuple[float, str, str]  # seconds, type, content
 
-_TSV = re.compile(r"\s*time\ttype\tsubtype\tcontent\s", re.IGNORECASE)
+_COLUMNS = ("time", "type", "subtype", "content")
+_SECONDS = re.compile(r"\d{1,9}([.,]\d*)?([eE][-+]?\d\d?)?")
 _TXT = re.compile(r"^I (Subject ID|Task name|Experiment name) *:", re.MULTILINE)
 _OFFSET = re.compile(r"(.+)_(out|off|release)")
 _CUT_SHORT = "the file is cut short; copy it again, or delete that line"
 
 
 def recognises(text: str) -> bool:
-    return bool(_TSV.match(text) or _TXT.search(text, 0, 2000))
+    return bool(_header(text) or _TXT.search(text, 0, 2000))
 
 
 def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording]:
-    new = bool(_TSV.match(text))
-    info, rows = (_tsv if new else _txt)(path, text)
+    new = _header(text)
+    info, rows = _tsv(path, text, *new) if new else _txt(path, text)
     try:
         start = datetime.fromisoformat(
             info["start_time" if new else "start_date"].replace("/", "-")
@@ -33,7 +35,8 @@ def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording]:
     except (KeyError, ValueError):
         raise BadInput(f"{path}: its header has no readable start; copy the file again") from None
     rows.sort(key=lambda row: row[0])
-    unfinished = "it has no end_time, so pyControl crashed or the file is cut short"
+    whole = "end_time" in info if new else text.endswith("\n")
+    lack = "end_time" if new else "last line break"
     yield Recording(
         subject=info.get("subject_id", ""),
         start=_in_lab_zone(start, path) if new else start,
@@ -42,8 +45,7 @@ def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording]:
         duration=rows[-1][0] if rows else 0,
         labels={"box": info.get("setup_id", ""), "experiment": info.get("experiment_name", "")},
         details={"header": info},
-        devices=frozenset(name.split()[0] for name in meaning.names.values()),
-        notes=[unfinished] if new and "end_time" not in info else [],
+        notes=[] if whole else [f"it has no {lack}, so pyControl crashed or it is cut short"],
     )
 
 
@@ -58,21 +60,47 @@ def _in_lab_zone(start: datetime, path: Path) -> datetime:
         return start.astimezone()
 
 
-def _tsv(path: Path, text: str) -> tuple[dict[str, str], list[Row]]:
+def _header(text: str) -> tuple[int, str, list[str]] | None:
+    """A .tsv's header: its line, separator and names. A spreadsheet may have saved it since."""
+    for number, line in enumerate(text[:5000].split("\n"), 1):
+        for separator in "\t,;":
+            names = [cell.lower() for cell in _cells(line, separator)]
+            if set(_COLUMNS) <= set(names):
+                return number, separator, names
+    return None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """pyControl quotes nothing, so a print may hold any quote marks."""
+    try:
+        cells = next(csv.reader([line], delimiter=separator, strict=True), [])
+    except csv.Error:
+        cells = line.split(separator)
+    return [cell.strip() for cell in cells]
+
+
+def _tsv(
+    path: Path, text: str, top: int, separator: str, names: list[str]
+) -> tuple[dict[str, str], list[Row]]:
     info, rows, lines = {}, [], text.split("\n")
-    for number, line in enumerate(lines, 1):
-        if not line.strip() or _TSV.match(line + "\n"):
+    places, last = [names.index(column) for column in _COLUMNS], len(names) - 1
+    for number, line in enumerate(lines[top:], top + 1):
+        cells = _cells(line, separator)
+        if not any(cells) or line == lines[top - 1]:
             continue
-        found = re.fullmatch(r"(\d+(?:[.,]\d*)?)\t(\w+)\t([^\t]*)\t(.*)", line)
-        if not found or (
-            number == len(lines) and "end_time" not in line and "end_time" not in info
-        ):
+        if number == len(lines) and "end_time" not in line and "end_time" not in info:
             raise BadInput(f'{path}, line {number}: "{line[:40]}" is not whole: {_CUT_SHORT}')
-        t, kind, subtype, content = map(str.strip, found.groups())
+        cells[last:] = [separator.join(cells[last:])]  # a print may hold tabs
+        t, kind, subtype, content = (cells[at] if at < len(cells) else "" for at in places)
+        if not (_SECONDS.fullmatch(t) and re.fullmatch("[a-z_]+", kind := kind.lower())):
+            raise BadInput(
+                f'{path}, line {number}: "{line[:40]}" needs a time in plain seconds and a type; '
+                "mend or delete that line"
+            )
         if kind == "info":
-            if subtype in info:
+            if (key := subtype.lower()) in info:
                 raise BadInput(f"{path}, line {number}: a second session starts; split the file")
-            info[subtype] = content
+            info[key] = content
         rows.append((float(t.replace(",", ".")), kind, content))
     return info, rows
 

@@ -142,3 +142,15 @@ def test_another_map_neither_duplicates_nor_overwrites(medpc, bring):
     again = bring(medpc(Y=[1]), PRESSES.replace("active", "inactive"))
     assert not again.sessions and str(folder) in again.problems[0]
     assert (folder / "events.jsonl").read_bytes() == before
+
+
+def test_an_array_that_ends_the_file_early_may_have_been_cut_between_rows(medpc, bring):
+    def cut(subject, values, rows):
+        lines = medpc(subject, Y=values).splitlines(keepends=True)
+        return any("cut short" in note for note in bring("".join(lines[:rows]), PRESSES).notes)
+
+    hour = list(range(240, 3601, 240))
+    assert cut("a", hour, -2)
+    assert not cut("b", hour, -1)  # it runs to the End Time
+    assert not cut("c", hour[:7], -1)  # its last row is short
+    assert not cut("d", [*hour[:9], 0], -1)  # it is padded

@@ -1,3 +1,6 @@
+import csv
+import io
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -138,3 +141,51 @@ def test_a_table_without_a_start_says_so_and_is_imported_once(bring):
 )
 def test_an_unclear_table_is_named(bring, text, cause):
     assert cause in bring(text).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("condition,time,event\nsaline,1,a\ndrug,1,a\n", '"drug" differs within one session'),
+        ("box,time,event\n1,1,a\n2,1,a\n", 'line 3, box: "2" differs'),
+        ("subject,time,event\nM1,1,a\nm1,2,a\n", "spelt another way"),
+        ("subject,time,event\nM1,1,a\n,2,a\n", "line 3, subject: an empty cell"),
+        ("date,time,event\n2024-01-25,14:01:02,a\n", "time of day"),
+        ("time,event\n1,feeder\n2,fee", "cut short"),
+        ("time,event,value\n1,a,1\n2,a,0\n3,a,1\n4,a", "line 5: the file is cut short"),
+    ],
+)
+def test_rows_that_would_make_a_false_session_are_named(bring, text, cause):
+    assert cause in bring(text).problems[0]
+
+
+def test_times_that_start_again_are_pointed_out(bring):
+    result = bring("start,time,event\n" + "2024-01-25,1,a\n2024-01-25,2,a\n" * 2)
+    assert "line 4" in next(iter(result.notes))
+
+
+def test_an_animal_that_never_responded_counts_zero(sessions, medpc):
+    rows = "a,1,active_lever a,1,feeder a,2,magazine b,1,active_lever c,1,magazine"
+    found = sessions("subject,time,event\n" + rows.replace(" ", "\n"))
+    found += sessions(medpc(Y=[0, 0]), "events: [{array: Y, name: lick}]")
+    measures = rig.fit([session.path for session in found]).measures
+    assert list(measures.active_presses[:3]) == [1, 1, 0]
+    assert list(measures.magazine_checks[:3]) == [0, 0, 1]
+    assert measures.lick_count[3] == 0
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+def test_pycontrol_tsv_saved_by_a_spreadsheet_is_the_same_session(bring, separator):
+    rows = [["", *reversed(line.split("\t"))] for line in TSV.splitlines()]
+    csv.writer(saved := io.StringIO(), delimiter=separator).writerows([["Cohort 2"], *rows])
+    assert bring(TSV).sessions == bring(saved.getvalue()).repeated != []
+
+
+def test_a_pycontrol_print_may_hold_tabs_and_quotes(sessions):
+    (session,) = sessions(TSV.replace("first reward", '"first\treward'))
+    assert session.log[-2]["value"] == '"first\treward'
+
+
+def test_a_pycontrol_txt_that_stops_inside_a_line_says_so(bring):
+    text = 'I Subject ID : m1\nI Start date : 2024/07/01 08:00:00\nE {"a": 1}\nD 5 1\nP 6 rew'
+    assert "cut short" in next(iter(bring(text).notes))
