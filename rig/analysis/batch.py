@@ -33,6 +33,7 @@ class Entry:
     excluded: str | None = None
     origin: str = ""  # these two as in Session
     revision: tuple[int, int] = (0, 0)
+    hidden: bool = False  # its condition, from the operator
 
     @property
     def name(self) -> str:
@@ -146,8 +147,8 @@ def _open(folder: Path) -> Entry | str:
             behaviour, results = one.read(session)
         labels = (str(session.info.get(key) or "") for key in KEYS[2:])
         keys = (session.subject, folder.resolve().name, *labels)
-        simulated = bool(session.info.get("simulated"))
-        facts = simulated, session.excluded, session.origin, session.revision
+        simulated, hidden = (bool(session.info.get(key)) for key in ("simulated", "hidden"))
+        facts = simulated, session.excluded, session.origin, session.revision, hidden
         return Entry(keys, folder, True, results, behaviour, *facts)
     except BadInput as error:
         return str(error)

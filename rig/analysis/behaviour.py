@@ -1,6 +1,6 @@
 """What the models need from a session or a table, told by its shape and not by its name."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ TWO_CHOICE = "two-choice"
 RATIO = "ratio"
 W_TRACK = "w-track"
 OTHER = "other"
+TABLES = [("choice", "rewarded"), ("action",), learning.COLUMNS]  # the columns of each kind
 
 _SIDES = {side: side for side in ("left", "right")} | {"l": "left", "r": "right"}
 _NO_CHOICE = ("", "none", "nan", "na", "n/a", "omission", "omitted", "miss", "timeout")
@@ -60,7 +61,7 @@ def from_session(session: Session) -> Behaviour:
 
 def from_table(path: Path) -> dict[tuple[str, ...], Behaviour] | pd.DataFrame:
     """Each session of a table by its `KEYS`; or, for a table of counts, those counts."""
-    table = read_table(path, [("choice", "rewarded"), ("action",), learning.COLUMNS])
+    table = read_table(path, TABLES)
     if table.shape == 2:
         return learning.counts_from_table(table)
     frame, keys = table.frame, _table_keys(table)
@@ -96,7 +97,7 @@ def _table_keys(table: Table) -> pd.DataFrame:
 def _table_choices(table: Table) -> pd.DataFrame:
     frame = table.frame
     omitted = frame["choice"].str.lower().isin(_NO_CHOICE) | table.blank("choice")
-    made = Table(table.path, frame[~omitted], table.shape, table.separator)
+    made = replace(table, frame=frame[~omitted])
     sides = _SIDES
     codes = set(pd.to_numeric(made.frame["choice"].unique(), errors="coerce"))
     for left in (1, 0):  # sides numbered 0 and 1, or 1 and 2

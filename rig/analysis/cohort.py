@@ -11,7 +11,7 @@ import pandas as pd
 
 from rig.analysis import learning
 from rig.analysis.batch import Batch
-from rig.analysis.behaviour import RATIO, TWO_CHOICE, W_TRACK
+from rig.analysis.behaviour import RATIO, TABLES, TWO_CHOICE, W_TRACK
 from rig.analysis.measures import KEYS, KINDS
 from rig.errors import BadInput, suggest
 from rig.files.table import read_table
@@ -62,6 +62,8 @@ def labelled(batch: Batch, infos: Infos, tables: list[Path], factors: list[str])
     counted = counted[~counted.session.isin(rows.session[rows.recorded.astype(bool)])]
     rows = pd.concat([rows, counted], ignore_index=True).astype({"recorded": bool})
     for factor in factors:
+        if factor in {*batch.measures, *batch.fits, "task", "recorded"} - {*KEYS, "model"}:
+            raise BadInput(f'"{factor}" is also the name of a result; rename that column or key')
         if factor in KEYS or (factor == "protocol" and not tables):
             continue
         values = [info.get(factor) for info in known] + [None] * len(counted)
@@ -75,7 +77,7 @@ def labelled(batch: Batch, infos: Infos, tables: list[Path], factors: list[str])
 
 
 def _from_table(path: Path, factor: str, rows: pd.DataFrame) -> pd.Series:
-    table = read_table(path, [("choice", "rewarded"), ("action",), learning.COLUMNS])
+    table = read_table(path, TABLES)
     if factor not in table.frame:
         raise BadInput(f'{path}, header: no column "{factor}"; {suggest(factor, table.frame)}')
     if table.shape == 2:

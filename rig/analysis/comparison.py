@@ -65,15 +65,10 @@ def compare(
             "each animal has several of, such as condition or session"
         )
     folders, tables = sort_paths(paths)
-    if out is not None:
-        written = [Path(out, f"{name}.csv").resolve() for name in _WRITTEN.split()]
-        if clashes := [table for table in tables if table.resolve() in written]:
-            raise BadInput(f"{clashes[0]}: the results would overwrite it; choose another --out")
-        out = results_folder(out)
+    out = None if out is None else results_folder(out, _WRITTEN.split(), tables)
     notes: list[str] = []
     folders, infos = planned(folders, notes)
-    cache = out / "fitted.json" if isinstance(out, Path) else None
-    batch = fit_paths(folders + tables, scheduler, progress, cache=cache)
+    batch = fit_paths(folders + tables, scheduler, progress, cache=out and out / "fitted.json")
     if batch.sessions.simulated.any():
         notes.insert(0, "Simulated: no animal ran these sessions.")
     notes += batch.notes
@@ -87,7 +82,7 @@ def compare(
     results = [analyse_cohort(cohort, between, within, controls) for cohort in found]
     notes += ["No session is left to compare."] * (not results)
     comparison = Comparison(_tables(results), notes, results)
-    if isinstance(out, Path):
+    if out:
         for name, table in comparison.tables.items():
             write_table(table, out / f"{name}.csv")
         title = f"Comparison by {' and '.join(factors)}" if factors else "Comparison"

@@ -1,7 +1,9 @@
 """`rig fit`: a batch's tables and its report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,12 +37,9 @@ def fit(
     folders, tables = sort_paths(paths)
     if out is None:
         return fit_paths(folders + tables, scheduler, progress, store=True)
-    for table in tables:
-        if table.resolve() in [Path(out, f"{name}.csv").resolve() for name in _WRITTEN]:
-            raise BadInput(f"{table}: the results would overwrite it; choose another --out")
-    out = results_folder(out)
+    out = results_folder(out, _WRITTEN, tables)
     batch = fit_paths(folders + tables, scheduler, progress, store=True, cache=out / "fitted.json")
-    blocks = list(_blocks(batch))
+    blocks = list(_blocks(_blinded(batch)))
     for name in _WRITTEN[:4] if batch.entries else ():
         write_table(getattr(batch, name).convert_dtypes(), out / f"{name}.csv")
     if latent := dict(_table_series(batch)):
@@ -54,7 +53,11 @@ def fit(
     return batch
 
 
-def results_folder(out: str | Path) -> Path:
+def results_folder(out: str | Path, stems: Sequence[str] = (), tables: Sequence[Path] = ()) -> Path:
+    """`stems` name the CSV files to be written, none of which may be one of the user's `tables`."""
+    for table in tables:
+        if table.resolve() in [Path(out, f"{stem}.csv").resolve() for stem in stems]:
+            raise BadInput(f"{table}: the results would overwrite it; choose another --out")
     if (Path(out) / INFO).exists():
         raise BadInput(f"{out}: is a session, with a report of its own; choose another --out")
     return writable(out)
@@ -67,6 +70,17 @@ def _table_series(batch: Batch) -> Iterator[tuple[tuple[str, ...], pd.DataFrame]
             latent = series(entry.behaviour, entry.results)
             if latent is not None:
                 yield entry.keys, latent
+
+
+def _blinded(batch: Batch) -> Batch:
+    """The batch as the operator of a blind study may see it."""
+    hidden = {entry.keys[:2] for entry in batch.entries if entry.hidden}
+    shown: dict[str, Any] = {}
+    for name in ("sessions", *_WRITTEN[:4]) if hidden else ():
+        rows = getattr(batch, name)
+        blind = pd.MultiIndex.from_frame(rows[KEYS[:2]]).isin(hidden)
+        shown[name] = rows.assign(condition=rows["condition"].mask(blind, "hidden"))
+    return replace(batch, **shown)
 
 
 def _blocks(batch: Batch) -> Iterator[Block]:

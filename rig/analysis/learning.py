@@ -51,7 +51,8 @@ def counts_from_table(table: Table) -> pd.DataFrame:
     if (counts.group != "").any():
         table.refuse(counts.group == "", "group", "needs a value, as other rows have one")
     repeated = counts.duplicated([*_ANIMAL, "session"])
-    table.refuse(repeated, "session", "comes twice for this subject and kind; keep one row")
+    mend = "keep one row, and number a subject's sessions on through all its conditions"
+    table.refuse(repeated, "session", f"comes twice for this subject and kind; {mend}")
     return counts.reset_index(drop=True)
 
 

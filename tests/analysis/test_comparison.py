@@ -183,3 +183,11 @@ def test_a_mistaken_design_is_refused(tmp_path, monkeypatch, options, message):
     sessions = [(s, groups[s], c, 5, 0.5) for s in groups for c in ("saline", "drug")]
     with pytest.raises(rig.BadInput, match=message):
         rig.compare(choices(tmp_path / "subjects.csv", sessions), **options)
+
+
+@pytest.mark.parametrize("name", ["task", "trials", "beta"])
+def test_a_factor_with_the_name_of_a_result_is_refused(tmp_path, name):
+    path = choices(tmp_path / "t.csv", [(s, "", "day1", 25, 0.5) for s in "ab"])
+    path.write_text(path.read_text(encoding="utf-8").replace("litter", name), encoding="utf-8")
+    with pytest.raises(rig.BadInput, match=f'"{name}" is also .* rename'):
+        rig.compare(path, between=name)

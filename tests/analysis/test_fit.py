@@ -157,3 +157,14 @@ def test_a_dask_cluster_gives_identical_results(cli, tmp_path):
         assert cluster.scheduler.n_tasks >= 13
     there = fit_paths(tmp_path / "data")
     assert there.reused == 2 and there.fits.equals(here.fits)
+
+
+def test_the_report_keeps_a_hidden_condition_hidden(tmp_path):
+    for seed, details in enumerate(
+        [{"condition": "muscimol", "hidden": True}, {"condition": "tea"}]
+    ):
+        options = {"seed": seed, "settings": SHORT, "details": details, "analyse": False}
+        rig.simulate("reversal", out=tmp_path / "data", **options)
+    assert "muscimol" in set(rig.fit(tmp_path / "data", tmp_path).measures.condition)
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "muscimol" not in report and ">tea<" in report

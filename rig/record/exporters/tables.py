@@ -62,12 +62,15 @@ def plain(value: Any) -> Any:
 
 
 def _events(session: Session) -> pd.DataFrame:
-    events = session.events
+    # As logged: beside one fraction, pandas would write every level as 1.0.
+    values = pd.Series([event["value"] for event in session.log], dtype=object)
+    events = session.events.assign(value=values)
     if "t_board" in events:
         events = events.assign(t=events["t_board"].fillna(events["t"]), t_engine=events["t"])
     events = events.drop(columns="t_board", errors="ignore")
     mixed = [name for name, kind in events.dtypes.items() if kind == "object"]
-    return events.assign(**{name: events[name].map(plain) for name in mixed})
+    cells = {name: pd.Series(map(plain, events[name]), dtype=object) for name in mixed}
+    return events.assign(**cells)
 
 
 def check_free(out: Path) -> None:
@@ -93,8 +96,9 @@ def write_tables(parts: list[dict[str, pd.DataFrame]], out: Path) -> list[Path]:
 
 
 def _whole_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    """A count stays a whole number beside another task's empty cells."""
-    return frame.astype(dict.fromkeys(frame.select_dtypes("integer"), "Int64"))
+    """A count stays a whole number beside empty cells."""
+    counts = frame.filter({*frame.select_dtypes("integer"), "reward", "trial", "ratio"})
+    return frame.assign(**counts.convert_dtypes())
 
 
 def write_analog(session: Session, out: Path) -> list[Path]:

@@ -104,3 +104,11 @@ def test_csv_imports_again_and_overwrites_only_its_own_files(tmp_path):
     (tmp_path / "events.csv").write_text("mine", encoding="utf-8")
     with pytest.raises(rig.BadInput, match="would be overwritten"):
         rig.export([session.path], "csv", tmp_path)
+
+
+def test_levels_and_counts_are_written_as_whole_numbers(tmp_path):
+    (tmp_path / "m1.csv").write_text("time,event\n1,active_lever\n1.5,feeder\n", encoding="utf-8")
+    sessions = rig.import_files([tmp_path / "m1.csv"], out=tmp_path / "data").sessions
+    rig.export(sessions, "csv", tmp_path / "out")
+    events = pd.read_csv(tmp_path / "out" / "events.csv", dtype=str).set_index("name")
+    assert list(events.loc["feeder", ["t", "value", "reward", "trial"]]) == ["1.5", "1", "1", "1"]
