@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import psutil
+import serial
 
 import rig
 from benchmarks.latency import DEVICES, spread
@@ -15,15 +16,20 @@ from tests.fake_daq import FakeDaq
 from tests.fake_firmata import FakeFirmata
 
 BLINK = """
+from pathlib import Path
 from rig import Light, Protocol
+from rig.clock import now
 
 class Blink(Protocol):
     light: Light
 
     async def run(self):
+        woke, zero = [], self._engine.outputs.hardware.zero
         for switch in [self.light.on, self.light.off] * 500:
             await self.wait(0.005)
+            woke.append(now() - zero - round(self.time * 1e6))
             switch()
+        Path(__file__).with_suffix(".txt").write_text(" ".join(map(str, woke)))
 """
 HANG = """
 from rig import Beam, Light, Protocol
@@ -40,24 +46,31 @@ class Hang(Protocol):
 """
 
 
-def lateness() -> Result:
+def lateness() -> list[Result]:
     with bench.scratch_lab() as lab, FakeFirmata() as uno:
         (lab / "blink.py").write_text(BLINK, encoding="utf-8")
-        folder = bench.start(
-            lab / "blink.py", bench.write_rig(lab, {"uno": uno}, bench.box(DEVICES))
-        )
+        rig_file = bench.write_rig(lab, {"uno": uno}, bench.box(DEVICES))
+        folder = bench.start(lab / "blink.py", rig_file)
         time.sleep(5.2)
         bench.until(lambda: not bench.status(folder))
-        ours = rig.load(folder).events["late"].dropna().to_numpy() * 1e6
-    slept = []
-    for _ in range(1000):
-        began = now()
-        time.sleep(0.005)
-        slept.append(now() - began - 5000)
-    share = np.median(ours) / np.median(slept)
-    name = "A 5 ms timer's lateness, until its command is sent"
-    peer = f"time.sleep: {spread(np.array(slept))} ({share:.2f}×)"
-    return Result(name, spread(ours), peer, "half", share <= 0.5)
+        woke, sent = np.loadtxt(lab / "blink.txt"), rig.load(folder).events["late"].dropna() * 1e6
+        slept, written = np.empty((2, 1000))
+        with serial.Serial(uno.port) as port:
+            for n in range(1000):
+                due = now() + 5000
+                time.sleep(0.005)
+                slept[n] = now() - due
+                port.write(bytes((0x90, n % 2 << 3, 0)))
+                written[n] = now() - due
+    results = []
+    for until, ours, peer, theirs in (
+        ("the protocol runs", woke, "time.sleep", slept),
+        ("its command is sent", sent.to_numpy(), "time.sleep, then pyserial", written),
+    ):
+        share, name = np.median(ours) / np.median(theirs), f"A 5 ms timer's lateness, until {until}"
+        beside = f"{peer}: {spread(theirs)} ({share:.2f}×)"
+        results.append(Result(name, spread(ours), beside, "half", share <= 0.5))
+    return results
 
 
 def idle() -> Result:
@@ -95,7 +108,7 @@ def time_to_safety(kind: str, failure: str) -> float:
 
 
 def measure() -> list[Result]:
-    results = [lateness(), idle()]
+    results = [*lateness(), idle()]
     for kind in ("StandardFirmata", "our firmware", "the fake NI card"):
         kill, hang = (max(time_to_safety(kind, how) for _ in range(3)) for how in ("kill", "hang"))
         ours = f"{kill:.0f} ms after a kill, {hang:.0f} ms after a hang"

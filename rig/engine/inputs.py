@@ -54,15 +54,16 @@ def watch(inputs: dict[str, Input], box: Box, timers: Timers, alert: Callable[..
     resting = f"no input for {limits.inactive / 6e7:g} min; check the animal"
 
     def look() -> None:
-        now = timers.protocol_now
+        now, last = timers.protocol_now, 0
         for input in touched:
+            if input._changed > last:
+                last = input._changed
             if input.active or input._edges or raised:
                 held = input.active and now - input._changed >= limits.stuck
                 note(held, "stuck_input", input.name, stuck)
                 busy = input._edges > limits.chatter * LOOK_EVERY / 1e6
                 note(busy, "chattering_input", input.name, chatter)
                 input._edges = 0
-        last = max(input._changed for input in touched)
         note(now - last >= limits.inactive, "inactivity", "", resting)
         timers.after(LOOK_EVERY, look)
 

@@ -51,7 +51,8 @@ class Need:
         return [device for device in devices if pattern.fullmatch(device)]
 
 
-def declared(protocol: type[Protocol]) -> tuple[dict[str, Need], dict[str, Any]]:
+@cache
+def declared(protocol: Any) -> tuple[dict[str, Need], dict[str, Any]]:
     """The protocol's devices, and the type of each of its settings."""
     hints: dict[str, Any] = {}
     for base in reversed(protocol.__mro__[: protocol.__mro__.index(Protocol)]):
