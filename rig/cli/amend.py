@@ -16,7 +16,8 @@ def command(
     ] = None,
     weight: Annotated[str | None, typer.Option(metavar="GRAMS", help="Its real weight.")] = None,
     condition: Annotated[
-        str | None, typer.Option(metavar="NAME", help='What it really had: a name, label or "none".')
+        str | None,
+        typer.Option(metavar="NAME", help='What it really had: a name, label or "none".'),
     ] = None,
     exclude: Annotated[
         bool | None,
@@ -24,17 +25,29 @@ def command(
             "--exclude/--include", help="Leave it out of training and statistics, or not."
         ),
     ] = None,
+    withdraw_dose: Annotated[
+        bool, typer.Option("--withdraw-dose", help="Take back a subject's unused dose.")
+    ] = False,
     reason: Reason = "",
     operator: Operator = "",
     experiment: ExperimentFile = EXPERIMENT,
 ) -> None:
-    """Correct or exclude a session, or exclude a subject. The record itself is never edited."""
+    """Correct or exclude a session, exclude a subject, or withdraw a dose. No record is edited."""
+    from rig.lab import dosing
     from rig.lab.amendments import amend_session, exclude_subject
     from rig.lab.records import open_lab
     from rig.record.session import load
 
     path = Path(target)
     corrections = (subject, weight, condition) != (None, None, None)
+    if withdraw_dose:
+        if corrections or exclude is not None:
+            raise BadInput("--withdraw-dose goes alone, as in `rig amend M1 --withdraw-dose`")
+        study = open_lab(experiment)
+        name = study.experiment.subject(target).subject
+        signed = answer("Why?", reason), answer("Your name:", operator)
+        given = dosing.withdraw_dose(study, name, *signed)
+        return typer.echo(f"Withdrew {name}'s dose of {given:%Y-%m-%d %H:%M}.")
     if exclude is None and not corrections:
         raise BadInput("nothing to amend; give --subject, --weight, --condition or --exclude")
     lab = open_lab(experiment) if experiment.exists() or experiment != EXPERIMENT else None

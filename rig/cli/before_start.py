@@ -69,6 +69,13 @@ def choose(
     return chosen
 
 
+def check_dose(chosen: dict[str, Any]) -> None:
+    if "dose" in chosen["details"]:
+        from rig.lab.dosing import check_not_withdrawn
+
+        check_not_withdrawn(chosen["out"], chosen["details"])
+
+
 def _outside(given: dict[str, Any], settings: dict[str, Any], said: Answers) -> dict[str, Any]:
     if said.dosed or said.override:
         raise BadInput("--dosed and --override are for a subject of an experiment; drop them")

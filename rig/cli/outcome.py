@@ -1,5 +1,6 @@
 """Taking a session from its start to the summary that follows it, in the terminal."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import typer
@@ -14,7 +15,7 @@ from rig.record.session import Session
 FAILURES = ("protocol_error", "rig_error", "disk_full", "disk_error", "event_rate")
 
 
-def see_through(ready: Ready, yes: bool) -> None:
+def see_through(ready: Ready, yes: bool, last_check: Callable[[], None] = lambda: None) -> None:
     with ready:
         plan = ready.plan
         typer.echo(f"{plan['subject']}: {plan['protocol']['name']} in {plan['box']}")
@@ -29,6 +30,7 @@ def see_through(ready: Ready, yes: bool) -> None:
             typer.secho(f"Check: {warning}", fg="yellow")
         if not yes:
             _wait_for_operator(bool(ready.warnings))
+        last_check()
         with watching() as watcher:
             session = follow(ready, watcher, analyse=False)
     with writing_report(), suppress(BadInput):  # a full disk is the news, and the summary gives it

@@ -34,4 +34,5 @@ def command(
     given = {key: value for key, value in given.items() if value is not None}
     answers = before_start.Answers(yes, operator, weight, dosed, override)
     chosen = before_start.choose(given, options.parse_settings(settings), seed, experiment, answers)
-    see_through(prepare(**chosen, seed=seed, animal=animal, inputs=inputs), yes)
+    ready = prepare(**chosen, seed=seed, animal=animal, inputs=inputs)
+    see_through(ready, yes, lambda: before_start.check_dose(chosen))

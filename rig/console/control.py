@@ -11,7 +11,7 @@ from rig import plugins
 from rig.console.desk import Desk, Room
 from rig.errors import BadInput, Fault
 from rig.hardware.rig_file import read_rig
-from rig.lab import day
+from rig.lab import day, dosing
 from rig.lab.records import Lab
 from rig.live import sessions
 from rig.live.catalogue import describe
@@ -107,6 +107,7 @@ def prepare_resume(desk: Desk, session: str) -> dict[str, Any]:
 
 def start(desk: Desk, ticket: int) -> Path:
     with desk.taken(ticket) as ready:
+        dosing.check_not_withdrawn(desk.room.data, ready.plan)
         return ready.start()
 
 

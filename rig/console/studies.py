@@ -14,7 +14,7 @@ from rig.live import analyst
 from rig.record.store import AMENDMENTS, EVENTS
 
 CALLS = ["today", "subjects", "subject", "weigh", "ration", "dose", "confirm_stage", "set_stage"]
-CALLS += ["withdraw", "amend", "exclude", "backup"]
+CALLS += ["withdraw", "withdraw_dose", "amend", "exclude", "backup"]
 
 
 def today(desk: Desk) -> dict[str, Any]:
@@ -91,6 +91,10 @@ def withdraw(desk: Desk, subject: str, operator: str = "", on: str | None = None
 def dose(desk: Desk, subject: str, operator: str, at: time | None = None) -> None:
     given = datetime.combine(date.today(), at) if at else None
     dosing.record_dose(desk.room.lab(), subject, operator, given)
+
+
+def withdraw_dose(desk: Desk, subject: str, reason: str, operator: str) -> None:
+    dosing.withdraw_dose(desk.room.lab(), subject, reason, operator)
 
 
 def confirm_stage(desk: Desk, subject: str, operator: str) -> None:

@@ -106,7 +106,7 @@ def _dose(lab: Lab, session: Session, condition: str, subject: str) -> dict[str,
     recorded = session.info.get("dose") or {}
     if subject == session.subject:
         return recorded
-    for dose in reversed(lab.own_entries(subject, "dose")):
+    for dose in reversed(dosing.doses_of(lab, subject)):
         near = abs(dosing.start_time(lab, dose) - _start(session)) < dosing.LATE
         if near and dose["condition"] == condition:
             return dosing.as_recorded(dose)

@@ -2,9 +2,11 @@
 
 import operator
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from rig.engine.protocol import Protocol
 
 _SIGNS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _FORM = re.compile(r"\s*(\w+)\s*(>=|<=|>|<)\s*(-?(?:\d+\.?\d*|\.\d+))\s*(%?)\s*")
@@ -25,6 +27,7 @@ _BY_COLUMNS = {
         *("inbound_fraction_correct", "inbound_correct", "inbound_total", "perseverative_errors"),
     ],
 }
+_PRESET_FLAGS = ("forced",)  # the columns of 1 and 0 in the presets that are none of those tasks
 _FRACTION = re.compile(r"(inbound_|outbound_)?fraction_\w+|win_stay|lose_switch")
 
 
@@ -54,8 +57,9 @@ def parse_criterion(given: Any) -> Criterion:
     return Criterion(text.strip(), measure, sign, bound)
 
 
-def measures_of(columns: Collection[str], inputs: list[str], fluid: bool) -> list[str]:
-    """The measures of a task whose trials have these columns."""
+def measures_of(protocol: type[Protocol], inputs: list[str], fluid: bool) -> list[str]:
+    """The measures that a preset's sessions have, or that those of a lab's own protocol may."""
+    columns, preset = protocol.columns, protocol.__module__.startswith("rig_protocols.")
     common = _EVERY_TASK + ["volume"] * fluid
     for marks, names in _BY_COLUMNS.items():
         if set(marks) <= set(columns):
@@ -63,6 +67,9 @@ def measures_of(columns: Collection[str], inputs: list[str], fluid: bool) -> lis
     counts = [f"{name}_count" for name in inputs]
     if {"from_well", "to_well"} <= set(columns):
         return ["laps", *common, *counts]
+    if preset:
+        flags = [f"fraction_{name}" for name in columns if name in _PRESET_FLAGS]
+        return [*common, "trials", *flags, *counts]
     # A protocol that declares no columns may turn out to be any task.
     unknown = [] if columns else [name for names in _BY_COLUMNS.values() for name in names]
     # Only a session shows which of the other columns hold flags.

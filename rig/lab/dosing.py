@@ -1,13 +1,14 @@
 """What to give before a session, in words that keep a hidden condition hidden."""
 
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from rig.errors import BadInput
 from rig.lab.design import NO_CONDITION
-from rig.lab.index import Row
+from rig.lab.index import Row, scan
 from rig.lab.quantities import VolumeByWeight
-from rig.lab.records import Lab, required
+from rig.lab.records import Lab, required, signed
 from rig.lab.training import Standing, counts, order_of, standing
 from rig.lab.weights import weights_of
 
@@ -62,11 +63,17 @@ def instruction(
     return f"{much} of {what}, {condition.route}{when}"
 
 
+def doses_of(lab: Lab, subject: str) -> list[Row]:
+    """Those logged and not withdrawn."""
+    withdrawn = {entry["entry"] for entry in lab.own_entries(subject, "dose_withdrawal")}
+    return [dose for dose in lab.own_entries(subject, "dose") if dose["id"] not in withdrawn]
+
+
 def open_dose(lab: Lab, subject: str) -> Row | None:
     """The last dose, until its session has run, or both its day and its time have passed. After
     a false start or an extra session it is not given again."""
     day = lab.day
-    if not (doses := [entry for entry in lab.own_entries(subject, "dose") if entry["day"] <= day]):
+    if not (doses := [entry for entry in doses_of(lab, subject) if entry["day"] <= day]):
         return None
     dose = doses[-1]
     given, start = datetime.fromisoformat(dose["given"]), start_time(lab, dose)
@@ -127,3 +134,34 @@ def record_dose(lab: Lab, subject: str, operator: str, at: datetime | None = Non
         weight=grams,
         given=at.isoformat(timespec="seconds"),
     )
+
+
+def withdraw_dose(lab: Lab, subject: str, reason: str, operator: str) -> datetime:
+    """Takes back a dose that was logged but not given, and returns the time logged for it."""
+    subject = lab.experiment.subject(subject).subject
+    if not (dose := open_dose(lab, subject)):
+        raise BadInput(
+            f"{subject} has no unused dose; if a session used one that was not given, "
+            "amend that session's condition"
+        )
+    for row in lab.sessions[subject]:
+        # A false start, an extra session or one still running would stay on record as dosed.
+        if row["dose"] == dose["id"] and "condition" in row and not row["excluded"]:
+            raise BadInput(
+                f"{lab.data / row['file']}: began with this dose; stop it if it is running, "
+                "and exclude it, then withdraw the dose"
+            )
+    reason, operator = signed(reason, operator)
+    lab.log(subject, "dose_withdrawal", operator, entry=dose["id"], reason=reason)
+    return datetime.fromisoformat(dose["given"])
+
+
+def check_not_withdrawn(data: Path, details: dict[str, Any]) -> None:
+    """Reads the journals afresh: a dose can be withdrawn while its session waits to start."""
+    if entry := (details.get("dose") or {}).get("entry"):
+        for row in scan(data)[1]:
+            if row["kind"] == "dose_withdrawal" and row["entry"] == entry:
+                raise BadInput(
+                    f"Not started: {row['operator']} has withdrawn {row['subject']}'s dose; "
+                    "begin again."
+                )

@@ -247,7 +247,7 @@ def _check_sessions(experiment: Experiment, stage: Stage) -> str:
         wiring = plan["wiring"]
         inputs = [*(name for name in wiring if "input" in wiring[name]), *plan["roles"]]
         fluid = any(device["type"] == "valve" for device in wiring.values())
-        known = measures_of(source.kind.columns, inputs, fluid)
+        known = measures_of(source.kind, inputs, fluid)
         place, kind = f"{experiment.path}, stages.{stage.name}", ("measure", source.name)
         _known([stage.measure], known, f"{place}.measure", *kind)
         if rule:

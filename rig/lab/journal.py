@@ -21,6 +21,7 @@ _KEYS: dict[str, dict[str, Any]] = {
     "ration": {"grams": _NUMBER},
     "withdrawal": {},
     "dose": {"condition": str, "given": str},
+    "dose_withdrawal": {"entry": str, "reason": str},
     "stage": {"stage": str, "reason": str},
     "exclusion": {"excluded": bool, "reason": str},
 }

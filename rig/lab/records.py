@@ -55,7 +55,8 @@ class Lab:
     def log(self, subject: str, kind: str, operator: str, **values: Any) -> Row:
         """Adds to the subject's journal."""
         # Animals are weighed for days before a rig is wired, so those entries are always real.
-        pretend = bool(self.clock) or kind in ("dose", "stage") and self.virtual(subject)
+        may_pretend = kind in ("dose", "dose_withdrawal", "stage")
+        pretend = bool(self.clock) or may_pretend and self.virtual(subject)
         entries, now = self.entries[subject], self.now
         if entries:  # a coarse or slow clock must not put a correction before its mistake
             last = datetime.fromisoformat(entries[-1]["logged"]) + timedelta(microseconds=2)

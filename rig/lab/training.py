@@ -127,6 +127,9 @@ def progress(
         wanted = " and ".join(criterion.text for criterion in rule.criteria)
         streak = f" in {rule.in_a_row} sessions in a row (has {_streak(rule, rows)})"
         parts.append(f"needs {wanted}" + streak * (rule.in_a_row > 1))
+    for name in dict.fromkeys([*(criterion.measure for criterion in rule.criteria), rule.stable]):
+        if name and rows and all(row["measures"].get(name) is None for row in rows):
+            parts.append(f"its sessions do not have the measure {name}")
     if stage.measure and (spread := variation(rows, stage.measure)) is not None:
         parts.append(f"{stage.measure} within {spread:.0%} over the last 3")
     ready = _met(rule, rows)

@@ -3,6 +3,7 @@ from datetime import date, timedelta
 from playwright.sync_api import expect
 
 import rig
+from rig.lab.dosing import withdraw_dose
 from rig.lab.records import open_lab
 from rig.lab.weights import weights_of
 from tests.console.room import answer, dialog, press, tile, write_rig
@@ -126,3 +127,27 @@ def test_a_dose_counts_down_and_its_condition_never_reaches_the_page(page, conso
     heard = "".join(frames)
     assert "refractory" in heard
     assert not [word for word in ("secret", "saline", "haloperidol", "77 s") if word in heard]
+
+
+def test_a_withdrawn_dose_is_due_again_and_starts_no_session(page, console, look, tmp_path):
+    open_today(page, console, tmp_path)
+    page.get_by_label("weight of M3").fill("24")
+    page.keyboard.press("Enter")
+    expect(row(page, "M3")).to_contain_text("0.24 mL")
+    press(row(page, "M3"), "Record dose…")
+    answer(page, "Record as given", {"Your name": "Ada"})
+    expect(row(page, "M3")).to_contain_text("given")
+    look("dosed")
+    press(row(page, "M3"), "Withdraw…")
+    answer(page, "Withdraw", {"Reason": "wrong row", "Your name": "Ben"})
+    press(row(page, "M3"), "Record dose…")
+    answer(page, "Record as given", {"Your name": "Ada"})
+    press(row(page, "M3"), "Start")
+    expect(dialog(page)).to_contain_text("start in")
+
+    lab = open_lab(tmp_path / "experiment.yaml")
+    assert [entry["operator"] for entry in lab.own_entries("M3", "dose_withdrawal")] == ["Ben"]
+    withdraw_dose(lab, "M3", "wrong row again", "Cy")
+    press(dialog(page), "Start")
+    expect(page.locator("body")).to_contain_text("Cy has withdrawn M3's dose")
+    assert not list(tmp_path.glob("data/M3/2*/"))

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rig
+from rig import plugins
 from rig.analysis.session import read
 from rig.engine.settings import declared
 from rig.errors import BadInput
@@ -50,6 +51,10 @@ def stage(keys):
         (stage("settings: {p_high: 1}"), "stages.a.settings, p_high: unknown setting"),
         (stage("advance: {criteria: rewords >= 3}"), 'criteria: .*did you mean "rewards"'),
         (stage("advance: {criteria: laps >= 30}"), 'no measure "laps" in fr1'),
+        (
+            stage("advance: {criteria: fraction_side > 50%}").replace("fr1", "poke-training"),
+            'no measure "fraction_side" in poke-training',
+        ),
         (stage("advance: {stable: reversals}"), 'stable: no measure "reversals"'),
         (stage("advance: {criteria: lots}"), 'write it as "rewards >= 50"'),
         (stage("advance: {criteria: win_stay > 80}"), "from 0 to 1"),
@@ -130,18 +135,15 @@ stages:
         assert [resolved[name] for name in names] == ["1 s", "2 s", "3 s", "4 s", last]
 
 
-@pytest.mark.parametrize(
-    "protocol", ["fr1", "reversal", "w-track", "linear-track", "poke-training"]
-)
+@pytest.mark.parametrize("protocol", plugins.names("protocol"))
 def test_criteria_know_exactly_the_measures_that_analysis_gives(tmp_path, protocol):
     session = rig.simulate(
         protocol, seed=1, out=tmp_path, settings={"duration": "5 min"}, analyse=False
     )
     kind, wiring = find_protocol(protocol).kind, session.info["wiring"]
     inputs = [name for name in declared(kind)[0] if "input" in wiring[name]]
-    known = measures_of(kind.columns, inputs, "track" in protocol)
-    not_a_flag = {"fraction_side"}  # which the columns' names cannot show
-    assert set(known) - not_a_flag == set(with_fractions(read(session)[0].measures))
+    known = measures_of(kind, inputs, "track" in protocol)
+    assert set(known) == set(with_fractions(read(session)[0].measures))
 
 
 @given(st.integers(2, 9))

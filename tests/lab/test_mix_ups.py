@@ -8,7 +8,7 @@ import pytest
 import rig
 from rig.analysis.batch import fit_paths
 from rig.errors import BadInput
-from rig.lab import day, weights
+from rig.lab import day, dosing, weights
 from rig.lab.amendments import amend_session, exclude_subject
 from rig.lab.backup import back_up
 from rig.lab.interrupted import find_interrupted
@@ -42,6 +42,35 @@ def test_an_animal_in_the_wrong_box_keeps_its_own_dose(drug_day):
     assert given(wrong) == ("M2", "saline", "saline", 0.3)
     assert load(wrong).info["order"] == "B"
     assert drug_day.due("M1").dosed and not drug_day.due("M2").dosed
+
+
+def test_a_dose_logged_for_the_wrong_animal_is_withdrawn_and_due_again(drug_day, cli):
+    drug_day.dose("M1")
+    waiting = day.arguments(drug_day.lab, "M1")
+    withdraw = "amend", "m1", "--withdraw-dose", "--reason", "wrong row"
+    assert "--operator" in cli(*withdraw, status=2).stderr
+    assert "Withdrew M1's dose" in cli(*withdraw, "--operator", "Ben").stdout
+    (entry,) = drug_day.lab.own_entries("M1", "dose_withdrawal")
+    assert (entry["day"], entry["operator"]) == (date.today().isoformat(), "Ben")
+    with pytest.raises(BadInput, match="M1 needs 0.25 mL"):
+        day.arguments(drug_day.lab, "M1")
+    with pytest.raises(BadInput, match="Ben has withdrawn M1's dose"):
+        dosing.check_not_withdrawn(waiting["out"], waiting["details"])
+    drug_day.dose("M1")
+    assert given(drug_day.ran("M1")) == ("M1", "meth", "amphetamine", 0.25)
+    with pytest.raises(BadInput, match="no unused dose"):
+        dosing.withdraw_dose(drug_day.lab, "M1", "too late", "Ben")
+
+
+@pytest.mark.parametrize("end", ["stopped", None])
+def test_withdrawing_a_dose_leaves_no_session_on_record_as_dosed(drug_day, end):
+    drug_day.dose("M1")
+    begun = drug_day.ran("M1", end=end, duration=5)
+    with pytest.raises(BadInput, match="began with this dose"):
+        dosing.withdraw_dose(drug_day.lab, "M1", "wrong row", "Ana")
+    amend_session(drug_day.lab, begun, "not dosed", "Ana", excluded=True)
+    dosing.withdraw_dose(drug_day.lab, "M1", "wrong row", "Ana")
+    assert not drug_day.due("M1").dosed
 
 
 def test_a_dose_given_to_the_wrong_animal_goes_with_the_session(drug_day):

@@ -189,3 +189,27 @@ def test_excluding_a_subject_excludes_its_sessions_until_it_is_undone(study, cli
         day.arguments(study.lab, "M1")
     exclude_subject(study.lab, "M1", "recovered", "Ana", excluded=False)
     assert (study.due().state, load(good).excluded, load(jammed).excluded) == ("due", None, "jam")
+
+
+SIDES = """
+from rig import Protocol
+
+class Sides(Protocol):
+    columns = ("side", "correct")
+
+    async def run(self):
+        with self.trial(side="left", correct=True):
+            await self.wait(1)
+"""
+
+
+def test_today_names_a_measure_that_a_labs_own_protocol_turns_out_not_to_give(study, cli):
+    (study.folder / "sides.py").write_text(SIDES, "utf-8")
+    rule = "{criteria: [fraction_side > 50%, fraction_correct > 50%]}"
+    study.write(f"subjects: [M1]\nstages: [{{name: a, protocol: sides.py, advance: {rule}}}]")
+    study.wire("mock")
+    assert "do not have" not in study.due().progress
+    cli("run", "--subject", "M1", "--yes")
+    said = cli("today").stdout
+    assert "its sessions do not have the measure fraction_side" in said
+    assert "the measure fraction_correct" not in said

@@ -29,6 +29,10 @@ export const recordDose = ({ subject, dose }) => ask(`Dose for ${subject}`, [
   h(".fields", {}, operatorField(), field("Time given, if not just now", input("at", { type: "time" })))],
 "Record as given", ({ operator, at }) => call("dose", { subject, operator, at: at || null }));
 
+export const withdrawDose = ({ subject, dosed }) => ask(`Withdraw the dose of ${subject}?`,
+  [h("p", {}, `Do this only if ${subject} was not given the dose recorded for ${dosed.slice(11, 16)}.`), reasonField(), operatorField()],
+  "Withdraw", (values) => call("withdraw_dose", { subject, ...values }));
+
 export const confirmStage = ({ subject, stage, progress }) => ask(`Move ${subject} on from ${stage}?`,
   [h("p", {}, progress), operatorField()], "Move on", (values) => call("confirm_stage", { subject, ...values }));
 

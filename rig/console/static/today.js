@@ -1,7 +1,7 @@
 // Today's list: who runs what and where, with the weights, doses and confirmations on the way.
 
 import { arrange, ask, badge, button, card, countdown, empty, field, fill, h, heading, input, number, operatorField, plural, setText, subjectLink, table, toast, warning } from "./dom.js";
-import { confirmStage, recordDose, weigh } from "./forms.js";
+import { confirmStage, recordDose, weigh, withdrawDose } from "./forms.js";
 import { isFree, lab } from "./live.js";
 import { call } from "./socket.js";
 import { resume, startDue } from "./start.js";
@@ -63,7 +63,8 @@ function subjectRow(subject, operator, reload) {
     const waiting = row.state === "due" && row.dose;
     return [
       h(".row", {}, row.condition, row.dosed && h("span.muted", {}, `given ${row.dosed.slice(11, 16)}`),
-        waiting && (row.dosed ? countdown(row.wait) : button("Record dose…", then(() => recordDose(row)), "small.primary"))),
+        waiting && (row.dosed ? countdown(row.wait) : button("Record dose…", then(() => recordDose(row)), "small.primary")),
+        row.dosed && row.state !== "running" && button("Withdraw…", then(() => withdrawDose(row)), "small")),
       h("small", {}, row.dose)];
   }
 
