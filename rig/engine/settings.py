@@ -51,9 +51,13 @@ class Need:
         return [device for device in devices if pattern.fullmatch(device)]
 
 
-@cache
 def declared(protocol: Any) -> tuple[dict[str, Need], dict[str, Any]]:
     """The protocol's devices, and the type of each of its settings."""
+    return _declared(protocol)
+
+
+@cache
+def _declared(protocol: Any) -> tuple[dict[str, Need], dict[str, Any]]:
     hints: dict[str, Any] = {}
     for base in reversed(protocol.__mro__[: protocol.__mro__.index(Protocol)]):
         own = type("", (), {"__annotations__": base.__annotations__, "__module__": base.__module__})
