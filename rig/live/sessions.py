@@ -103,8 +103,11 @@ def prepare_resume(
 ) -> Ready:
     """Replays an interrupted session and connects its box. Starting it confirms the gap."""
     folder = Path(session).resolve()
-    if any(status["session"] == str(folder) for status in running()):
-        raise BadInput(f"{session}: is still running; `rig stop` ends it")
+    deadline = time.monotonic() + 5  # its supervisor may still be logging the crash
+    while phases := [status["phase"] for status in running() if status["session"] == str(folder)]:
+        if phases != ["gap"] or time.monotonic() > deadline:
+            raise BadInput(f"{session}: is still running; `rig stop` ends it")
+        time.sleep(0.05)
     replayed = reopen(Path(session), protocol)
     plan = replayed.plan
     if not (rig or plan["rig"]):

@@ -153,6 +153,15 @@ def test_a_kill_leaves_no_valve_open_on_any_driver(kind, tmp_path, task):
     assert list(rig.load(folder).rewards["status"]) == ["uncertain"]
 
 
+def test_a_session_can_be_resumed_while_its_crash_is_still_being_logged(task, uno, rig_file):
+    folder = bench.start(task, rig_file)
+    bench.processes()[1].kill()
+    bench.until(lambda: (bench.status(folder) or {"phase": "gap"})["phase"] == "gap")
+    bench.resume(folder)
+    open_valve(uno)
+    assert len(bench.logged(folder, "fault", "crash")) == 1
+
+
 def test_if_the_supervisor_dies_the_box_goes_safe_and_can_be_resumed(task, uno, rig_file):
     folder = bench.start(task, rig_file)
     open_valve(uno)
