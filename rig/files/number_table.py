@@ -16,7 +16,10 @@ from rig.errors import BadInput
 
 MAX_BYTES = 8_000_000_000
 _SAMPLE = 500_000  # bytes in which to find the layout
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|true|false", re.IGNORECASE)
+_STAMP = r"\d{4}-\d\d-\d\d[ T][\d:.+Z-]+"
+_NUMBER = re.compile(
+    rf"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|true|false|{_STAMP}", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,13 @@ class NumberTable:
                 f'"{cells[bad].iloc[0]!s:.40}" is not a plain number (no thousands marks); mend it'
             )
         return values.to_numpy(float)
+
+    def seconds(self, column: int) -> np.ndarray | None:
+        """A column of ISO dates and times, counted from the first; None for any other column."""
+        if not re.fullmatch(_STAMP, str(next(iter(self.frame[column]), ""))):
+            return None
+        stamps = pd.to_datetime(self.frame[column], format="ISO8601", utc=True, errors="coerce")
+        return (stamps - stamps.iloc[0]).dt.total_seconds().to_numpy()
 
 
 def read_numbers(path: Path) -> NumberTable:

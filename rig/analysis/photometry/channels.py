@@ -64,7 +64,8 @@ def _choose(
 ) -> str:
     if given:
         return recording.pick(given, option)
-    names = list(names)
+    if not (names := list(names)):
+        raise BadInput(f"{recording.source}: no column is left to be the {option[2:]}; check them")
     likely = [name for name in names if re.search(pattern, name.lower())]
     if option == "--signal" and len(likely) > 1:  # "signal" may be the detector beside LED TTLs
         likely = [name for name in likely if name in recording.ttls] or likely

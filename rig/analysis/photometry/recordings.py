@@ -93,7 +93,7 @@ def read_csv(path: Path, time: str | None, tick: float | None, rate: float | Non
     if clock is None:
         t = np.arange(len(table.frame)) / (rate or 1)
     else:
-        t = table.numbers(clock)
+        t = table.numbers(clock) if (stamps := table.seconds(clock)) is None else stamps
         if (back := ~(np.diff(t) >= 0)).any():
             line = table.frame.index[back.argmax() + 1]
             raise BadInput(f"{path}, line {line}: the time is empty or goes back; check --time")

@@ -225,3 +225,12 @@ def test_real_interleaved_file_with_three_leds_and_no_header(recordings, tmp_pat
     assert (trace.signal.mean(), trace.control.mean()) == pytest.approx(
         (1511.08, 1638.87), abs=0.02
     )
+
+
+def test_rows_may_be_stamped_with_the_time_of_day(analyse):
+    t = np.arange(0, 190, 0.05)
+    stamps = pd.Timestamp("2024-01-02 23:59") + pd.to_timedelta(t.round(3), "s")
+    frame = pd.DataFrame(dict(zip(("time", "465", "405"), (stamps, *light(t)), strict=True)))
+    assert recovered(analyse(frame, offset=0))
+    with pytest.raises(rig.BadInput, match="no column is left to be the signal"):
+        analyse(frame.assign(**{"465": np.nan}), offset=0)
