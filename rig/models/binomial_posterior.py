@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import block_diag
 from scipy.special import expit, logit, softmax
 
 Floats = NDArray[np.float64]
@@ -74,7 +75,7 @@ class _Block:
         return np.where((self.sds[0] < drawn) & (drawn < self.sds[-1]), drawn, sd)
 
 
-def _squares(rows: Floats) -> Floats:
+def _squares(rows: NDArray[np.floating]) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
 
 
@@ -119,14 +120,16 @@ class _Correction:
         self.correct, self.total = correct, total
         self.row_design = blocks[0].design
         self.column_design = np.hstack([block.design for block in blocks[1:]])
+        self.design = block_diag(self.row_design, self.column_design)
         self.curvature = np.concatenate([block.curvature for block in blocks])
         self.pull = np.concatenate([block.pull for block in blocks])
 
     def effects(self, c: Floats) -> tuple[Floats, Floats]:
         """Rows and columns by draws, held short of overflow."""
-        split = self.row_design.shape[1]
-        rows, columns = self.row_design @ c[:, :split].T, self.column_design @ c[:, split:].T
-        return rows.clip(-300, 300), columns.clip(-300, 300)
+        split, most = self.row_design.shape[1], 0.45 * np.log(np.finfo(c.dtype).max)
+        rows = self.row_design.astype(c.dtype) @ c[:, :split].T
+        columns = self.column_design.astype(c.dtype) @ c[:, split:].T
+        return rows.clip(-most, most), columns.clip(-most, most)
 
     def value(self, c: Floats) -> Floats:
         rows, columns = self.effects(c)
@@ -139,20 +142,21 @@ class _Correction:
         return value - c @ self.pull + c**2 @ self.curvature / 2
 
     def gradient(self, c: Floats) -> Floats:
+        """In the precision of `c`."""
         rows, columns = self.effects(c)
-        errors = self.total - self.correct
         column_odds, cells = np.exp(columns), np.empty_like(columns)
-        by_row, by_column = np.empty_like(rows), np.zeros_like(columns)
+        # The errors expected in each row and then each column, less those that were made.
+        surplus = np.zeros((len(rows) + len(columns), len(c)), c.dtype)
+        total = self.total.astype(c.dtype)
         for row, odds in enumerate(np.exp(rows)):
             np.multiply(column_odds, odds, out=cells)
             cells += 1
-            by_column += np.divide(self.total[row, :, None], cells, out=cells)
-            by_row[row] = cells.sum(axis=0)
-        true = [
-            (by_row.T - errors.sum(axis=1)) @ self.row_design,
-            (by_column.T - errors.sum(axis=0)) @ self.column_design,
-        ]
-        return np.hstack(true) - self.pull + c * self.curvature
+            surplus[len(rows) :] += np.divide(total[row, :, None], cells, out=cells)
+            surplus[row] = cells.sum(axis=0)
+        errors = self.total - self.correct
+        surplus -= np.r_[errors.sum(axis=1), errors.sum(axis=0)].astype(c.dtype)[:, None]
+        true = surplus.T @ self.design.astype(c.dtype)
+        return true - self.pull.astype(c.dtype) + c * self.curvature.astype(c.dtype)
 
 
 def sample(
@@ -207,14 +211,15 @@ def _move(
 
     Under the approximation alone the motion is an exact rotation; the correction adds kicks.
     """
-    z, speed = (c - mean) / spread, random.standard_normal(c.shape)
+    single = np.float32  # for speed; a move is still judged in double precision
+    z, speed = ((c - mean) / spread).astype(single), random.standard_normal(c.shape, single)
     before = (_squares(z) + _squares(speed)) / 2 - share * log_weight
-    phase, kick = z + 1j * speed, angle * share * spread
-    z, speed = phase.real, phase.imag  # views, which turn with it
-    for leap in range(LEAPS):
-        phase *= np.exp(-1j * (angle if leap else angle / 2))
-        speed += kick * correction.gradient(mean + spread * z)
-    phase *= np.exp(-0.5j * angle)
+    centre, scale = mean.astype(single), spread.astype(single)
+    for leap, turn in enumerate([angle / 2, *[angle] * (LEAPS - 1), angle / 2]):
+        cos, sin = single(np.cos(turn)), single(np.sin(turn))
+        z, speed = cos * z + sin * speed, cos * speed - sin * z
+        if leap < LEAPS:
+            speed += single(angle * share) * scale * correction.gradient(centre + scale * z)
     moved = mean + spread * z
     moved_weight = correction.value(moved)
     after = (_squares(z) + _squares(speed)) / 2 - share * moved_weight

@@ -25,7 +25,7 @@ def test_posterior_and_waic_at_ceiling_match_brute_force():
     expected = np.c_[curve, step_sd, subject_sd][kept]
     waic = -2 * (logsumexp(log_p[kept], axis=0) - np.log(len(kept)) - log_p[kept].var(axis=0))
 
-    fitted = group_curve(correct, total, draws=4000)
+    fitted = group_curve(correct, total, draws=16_000)
     drawn = np.c_[fitted.log_odds, fitted.step_sd, fitted.subject_sd]
     assert fitted.converged
     assert (abs(drawn.mean(axis=0) - expected.mean(axis=0)) < 0.1 * expected.std(axis=0)).all()
