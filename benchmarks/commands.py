@@ -40,7 +40,7 @@ def jobs(lab: Path, times: int) -> dict[str, float]:
         "`rig export --to nwb`, 1 h": f"export {one} --to nwb --species mouse --sex M --age P90D",
         "`rig fit`, 20 sessions with their reports": "fit study --out fits",
         "`rig fit`, the same again": "fit study --out fits",
-        "`rig compare`, 20 sessions": "compare study --between group --within condition --out tests",
+        "`rig compare`, 20 sessions": "compare study --between group --within condition --out c",
         "`rig export --to csv`, 20 sessions": "export study --to csv --out tables",
     }
     return {name: seconds(lab, command) for name, command in commands.items()}

@@ -15,6 +15,10 @@ from benchmarks.result import Result, show
 from rig.models.group_curve import MODELS, group_curve
 
 SEEDS = 30
+DECAY = np.exp(-np.arange(14) / 2)
+# In log odds. At ceiling the importance weights degrade, and the sampler has more to do.
+CASES = [(model, "", 3 - 4.5 * DECAY) for model in MODELS]
+CASES += [(MODELS[0], " at ceiling", 5 - 6.5 * DECAY)]
 
 
 def cohort(curve, subjects=16):
@@ -62,10 +66,11 @@ def peer(correct, total, model, **options):
 
 
 def measure() -> list[Result]:
-    counts, results = cohort(3 - 4.5 * np.exp(-np.arange(14) / 2)), []
-    for model in MODELS:
+    results = []
+    for model, case, curve in CASES:
+        counts = cohort(curve)
         seconds, effective, draws = ours(*counts, model)
-        name, cost = f"Hierarchical {model}, 1,000 effective draws", 1e6 * seconds / effective
+        name, cost = f"Hierarchical {model}{case}, 1,000 effective draws", 1e6 * seconds / effective
         target = "10× nutpie, means within 0.1 SD"
         if not (find_spec("pymc") and find_spec("nutpie")):
             absent = "not run: PyMC and nutpie are not installed (they need Python 3.12)"
