@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,7 +13,7 @@ import psutil
 import rig
 from rig.hardware.locks import runtime_folder
 from rig.live import sessions
-from rig.live.channel import cards
+from rig.live.channel import card_of, cards
 from rig.live.vitals import PID, share
 from tests.conftest import RIG
 
@@ -124,11 +124,18 @@ def logged(folder, kind, name=None, value=None):
 
 
 def processes():
-    """The supervisor and the real-time process of the one board that is running."""
-    card = next(card for card in cards() if "name" in card)
+    """The supervisor and the real-time process that started last: an earlier may be leaving."""
+    supervisors = [card for card in cards() if "name" in card]
+    card = max(supervisors, key=lambda card: _written(card_of(card["name"])))
     # Not the supervisor's child, which in a Windows venv is only a launcher.
     realtime = share(runtime_folder() / f"vitals-{card['name']}")[PID]
     return psutil.Process(card["pid"]), psutil.Process(realtime)
+
+
+def _written(path):
+    with suppress(FileNotFoundError):
+        return path.stat().st_mtime_ns
+    return 0
 
 
 def touch(board, pin, folder, before):
