@@ -25,6 +25,7 @@ class Link:
         self._inputs_lock, self._outputs_lock = Lock(), Lock()
         self._turns: dict[str, int] = {}  # a command voids what earlier ones left to do
         self._busy_until: dict[str, int] = {}
+        self._closed_at: dict[str, int | None] = {}  # of reward outputs; None while open
         self._alarms: list[Alarm] = []
 
     def connect(self) -> None:
@@ -42,6 +43,7 @@ class Link:
         with self._outputs_lock:
             self._turns = {address: turn + 1 for address, turn in self._turns.items()}
             self._busy_until.clear()
+            self._closed_at.clear()
         for alarm in self._alarms:
             alarm.close()
         self.board.close()
@@ -57,21 +59,43 @@ class Link:
             self.board.write(address, on)
             self._turns[address] = self._turns.get(address, 0) + 1
             self._busy_until.pop(address, None)
+            self._closed_at.pop(address, None)
 
     def pulse(self, address: str, train: Train, rest: int = REWARD_REST) -> None:
-        """A reward starts no sooner than `rest` after the last one."""
+        """A reward is one pulse, which starts no sooner than `rest` after the last one."""
         max_open = self.board.lines[address].max_open
         with self._outputs_lock:
-            start = t = now()
-            if max_open:
-                train = Train(min(train.width, max_open), train.count, train.period)
-                start = max(t, self._busy_until.get(address, -rest) + rest)
+            t = now()
             turn = self._turns[address] = self._turns.get(address, 0) + (not max_open)
-            self._busy_until[address] = start + train.length
-            if start == t:
-                self._rise(address, turn, train, start)
+            if max_open:
+                width = min(train.width, max_open)
+                self._busy_until[address] = max(t, self.busy_until(address) + rest) + width
+                self._dispense(address, turn, width, rest)
             else:
-                self._later(start, address, turn, lambda: self._rise(address, turn, train, start))
+                self._busy_until[address] = t + train.length
+                self._rise(address, turn, train, t)
+
+    def _dispense(self, address: str, turn: int, width: int, rest: int) -> None:
+        """Goes by when things happened, not when they were due: a late thread must neither
+        merge two rewards nor shorten one."""
+        t, closed = now(), self._closed_at.get(address, -rest)
+        if closed is None or t < closed + rest:
+            due = t + REWARD_REST if closed is None else closed + rest
+            return self._later(
+                due, address, turn, lambda: self._dispense(address, turn, width, rest)
+            )
+        self._busy_until[address] = max(self.busy_until(address), t + width)
+        if self.board.times_pulses:
+            self._closed_at[address] = t + width
+            return self.board.pulse(address, Train(width))
+
+        def close() -> None:
+            self.board.write(address, False)
+            self._closed_at[address] = now()
+
+        self.board.write(address, True)
+        self._closed_at[address] = None
+        self._later(t + width, address, turn, close)
 
     def _rise(self, address: str, turn: int, train: Train, start: int) -> None:
         if self.board.times_pulses:
