@@ -13,6 +13,7 @@ from tests import bench
 from tests.fake_firmata import FakeFirmata
 
 KILLS_A_SESSION = 10
+TRAVEL = 50_000  # between wells; with less, two valves can be open at once, and both uncertain
 # Hurried, so that many kills land on a reward.
 SETTINGS = {
     "fr5": {"schedule": "VR 2", "iti": "40 ms", "refractory": "5 ms", "max_rewards": None},
@@ -47,7 +48,7 @@ def _session(task, kills, lab, uno, draw, tally):
     seen = Counter()
     for _ in range(kills):
         victims = bench.processes()[draw.random() < 0.5 :]  # with the supervisor, or without
-        edges = _play(uno, draw)
+        edges = _play(uno, draw, TRAVEL if task == "w-track" else 0)
         killed = now()
         for act in (psutil.Process.suspend, psutil.Process.kill):
             for victim in victims:
@@ -70,14 +71,14 @@ def _session(task, kills, lab, uno, draw, tally):
     tally["bad: sessions not ended"] += rig.load(folder).end_reason != "stopped"
 
 
-def _play(uno, draw):
+def _play(uno, draw, travel):
     edges, end = [], now() + draw.randrange(50_000, 600_000)
     while now() < end:
         pin = draw.choice(bench.INPUT_PINS)
-        for level, longest in ((True, 30_000), (False, 30_000)):
+        for level, least in ((True, 11_000), (False, 11_000 + travel)):
             if now() < end:
                 edges.append(uno.set(pin, level))
-                time.sleep(max(0, min(end - now(), draw.randrange(11_000, longest))) / 1e6)
+                time.sleep(max(0, min(end - now(), least + draw.randrange(19_000))) / 1e6)
     return edges
 
 
@@ -97,4 +98,6 @@ def _compare(folder, uno, old_edges, seen, tally):
     )
     tally["bad: logged rewards that never came"] += new["pulses"] < new["delivered"]
     tally["bad: kills with two uncertain"] += new["uncertain"] > 1
+    if new["uncertain"] > 1:
+        print(rewards.tail(4))
     tally["bad: kills that lost an event over 20 ms old"] += new["inputs"] < old_edges
