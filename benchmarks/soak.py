@@ -55,7 +55,7 @@ def measure(minutes: float = 90) -> list[Result]:
             time.sleep(max(0, span[0] - 500_000 - now()) / 1e6)
         bench.until(lambda: not bench.status(folder))
         pellets, session = len(uno.pulses(7)), rig.load(folder)
-        log = session.log
+        log, skipped = session.log, uno.skipped() / 1e6
         faults = [event["name"] for event in log if event["kind"] == "fault"]
         rewards, gaps = len(session.rewards), len(session.gaps)
         stamps = {name: [e.get("t_board") for e in log if e["name"] == name] for name in PINS}
@@ -63,14 +63,15 @@ def measure(minutes: float = 90) -> list[Result]:
         replayed = len(rig.replay(folder).log.events)
     sent, seen = (sum(map(len, edges.values())) for edges in (planned, stamps))
     results = [
-        Result("edges logged", f"{seen:,}", f"{sent:,} at the pins", "all", seen == sent),
+        Result("time that the emulator skipped", f"{skipped:.1f} s", "", "none", not skipped),
+        Result("edges logged", f"{seen:,}", f"{sent:,} played", "all", seen == sent),
         Result(
             "pellets at the pin", str(pellets), f"{rewards} logged", "equal", pellets == rewards
         ),
         Result(
             "faults", f"{len(faults)} {sorted(set(faults))}", "", "none", not faults and not gaps
         ),
-        Result("lines replayed", f"{replayed:,}", "", "all", True),
+        Result("lines replayed", f"{replayed:,}", "", "", True),
     ]
     if len(stamps["load_a"]) == len(planned["load_a"]):
         error = np.array(stamps["load_a"]) * 1e3 - planned["load_a"] / 1e3

@@ -118,6 +118,10 @@ class Emulator(BenchBoard):
         """The odds for each byte, both ways. Returns how many bytes were damaged so far."""
         return self._call("noise", drop, double, garble, seed)
 
+    def skipped(self):
+        """Microseconds lost to a busy computer. Edges played in them never reach the chip."""
+        return self._call("skipped")
+
     def close(self):
         self._process.kill()
         self._process.wait()
@@ -134,6 +138,7 @@ class Bridge:
 
         self.chip, self.pipe = Chip(image), Connection(int(pipe))
         self.rate, self.changes, self.order = 1 + float(drift), [], count()
+        self.lost = 0
         self.boot()
         self.cable, self.random = Cable(port), random.Random(0)
 
@@ -178,6 +183,9 @@ class Bridge:
         self.cable.noise(*odds)
         return self.cable.damaged
 
+    def skipped(self):
+        return self.lost
+
     def across(self, data, baud):
         """Between two ends at different speeds, bytes turn into others."""
         host = self.cable.host_baud()
@@ -195,7 +203,8 @@ class Bridge:
         """Runs the chip toward the present."""
         chip = self.chip
         lag = now() - self.origin - chip.time / self.rate
-        self.origin += max(0, lag - MOST_LAG)
+        self.origin += (lost := max(0, lag - MOST_LAG))
+        self.lost += lost
         until = chip.time + min(lag, LONGEST_SLICE) * self.rate
         while self.changes and self.changes[0][0] <= until:
             due, _, action, *arguments = heapq.heappop(self.changes)
