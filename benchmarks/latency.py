@@ -20,7 +20,8 @@ from tests import bench
 from tests.console.room import Console, open_browser
 from tests.fake_firmata import FakeFirmata
 
-EDGES, BOXES, EDGES_A_SECOND = 1000, 16, 20
+EDGES, BOXES, EDGES_A_SECOND = 300, 16, 20
+SET_UPS = 4  # pooled, since a median moves by a tenth with where the processes happen to run
 DEVICES = {"beam": "beam, input: {0}", "light": "light, output: {1}"}
 ECHO = """
 from rig import Beam, Light, Protocol
@@ -124,7 +125,7 @@ def many_boxes() -> tuple[np.ndarray, int]:
 
 
 def measure() -> list[Result]:
-    ours, stock, bare = one_box()
+    ours, stock, bare = np.hstack([one_box() for _ in range(SET_UPS)])
     lead, floor = np.median(stock) / np.median(ours), np.median(ours) / np.median(bare)
     busy, lost = many_boxes()
     busy_lead, name = np.median(stock) / np.median(busy), "Input to output"

@@ -37,7 +37,7 @@ from rig.live.vitals import BEAT, BUSY
 from rig.record.store import create_session
 
 HANG = 300_000
-LOOK_EVERY = 0.025
+LOOK_EVERY = 125_000
 WAIT_FOR_CLIENT = 30.0
 WARM_ANALYST_AFTER = 30.0
 MAX_RESTARTS = 10
@@ -69,8 +69,10 @@ class Supervisor:
         looked = awake = now()
         with stop_requests() as stops:
             while not self._is_done(time.monotonic() - began):
-                dead = self.child.gone.wait(LOOK_EVERY)
-                if (clock := now()) - looked > HANG // 2:
+                overdue = max(awake, self.child.vitals[BEAT]) + HANG
+                nap = LOOK_EVERY if overdue < looked else min(LOOK_EVERY, overdue - looked + 1000)
+                dead = self.child.gone.wait(nap / 1e6)
+                if (clock := now()) - looked > nap + HANG // 3:
                     awake = clock  # we stood still too, so the beat proves nothing
                 looked = clock
                 running = [n for n, session in list(self.sessions.items()) if session.folder]
