@@ -60,7 +60,7 @@ class Engine:
         self._deadline: Timer | None = None
         self.gap_began = 0
         self._before_gap: dict[str, bool] = {}
-        self._checksum = 0
+        self._checksum, self._unsummed = 0, list[tuple[int, str, Any]]()
         self.protocol = self._build(kind, values)
         # Kept apart from the protocol's attributes, which its own code may overwrite.
         self.duration, self.edited = float(self.protocol.duration), dict[str, Any]()
@@ -121,6 +121,8 @@ class Engine:
             raise BadInput(f'the box has no input "{name}"; {suggest(name, self.inputs)}')
         if "initial" not in more:
             self.timers.advance(self.timers.now)
+        if len(self._unsummed) > 200:
+            self._sum_inputs()
 
     # From the protocol
 
@@ -173,9 +175,15 @@ class Engine:
         self._deadline = self.timers.after(left, lambda: self.stop("duration"), True)
 
     def _take(self, kind: str, name: str, value: Any, more: dict[str, Any]) -> None:
-        # Lets replay notice an altered input even where it changed nothing else.
-        self._checksum = crc32(f"{self.timers.now}{name}{value}".encode(), self._checksum)
+        self._unsummed.append((self.timers.now, name, value))
         self.log(kind, name, value, **more)
+
+    def _sum_inputs(self) -> int:
+        """Lets replay notice an altered input even where it changed nothing else. It is done in
+        batches, after the outputs, to keep it out of an input's way."""
+        text = "".join([f"{t}{name}{value}" for t, name, value in self._unsummed])
+        self._checksum, self._unsummed = crc32(text.encode(), self._checksum), []
+        return self._checksum
 
     def _edge(self, input: Input, level: int, more: dict[str, Any]) -> None:
         if input.active == level:
@@ -308,4 +316,6 @@ class Engine:
         self.outputs.make_safe()
         self.ended = True
         self.timers.clear()
-        self.log("end", str(self.reason), self.timers.protocol_now / 1e6, checksum=self._checksum)
+        self.log(
+            "end", str(self.reason), self.timers.protocol_now / 1e6, checksum=self._sum_inputs()
+        )

@@ -44,7 +44,7 @@ class LiveBox(Hardware):
         self._sent: dict[str, int] = {}
         self._unsent: dict[int, str] = {}  # by number, the rewards that wait for the disk
         self._gate = Lock()
-        self._rate = [0, 0]  # a second, and the edges in it
+        self._second = self._edges = 0  # and how many have come in that second
 
     def attach(self, engine: Engine, folder: Path, ending: bytes = b"") -> None:
         self.engine, self.writer = engine, LogWriter(folder, self._disk_failed, ending)
@@ -72,9 +72,8 @@ class LiveBox(Hardware):
             self.step("input", name, value)
         else:
             self.step("input", name, value, t_board=(stamp - self.zero) / 1e6)
-        rate, second = self._rate, self.loop.beat // 1_000_000
-        rate[:] = second, rate[1] + 1 if rate[0] == second else 1
-        if rate[1] == MAX_EDGES_A_SECOND:
+        self._edges += 1
+        if self._edges == MAX_EDGES_A_SECOND:
             message = f"over {MAX_EDGES_A_SECOND:,} inputs a second; check the wiring of {name}"
             self.report("event_rate", message, "host", fatal=True)
 
@@ -88,6 +87,8 @@ class LiveBox(Hardware):
     def tick(self) -> None:
         self.step(None)
         self.writer.reached = self.engine.timers.now
+        if self._second != (second := self.loop.beat // 1_000_000):
+            self._second, self._edges = second, 0
 
     def step(self, kind: str | None, *event: Any, at: int | None = None, **more: Any) -> None:
         """Brings the engine up to the present, and feeds it the event if there is one."""
@@ -98,7 +99,7 @@ class LiveBox(Hardware):
             if not self.live:
                 return
             engine, self.handling = self.engine, (kind, *event)
-            t = max((at or clock) - self.zero, engine.timers.now)
+            t = (at or clock) - self.zero  # the engine takes an earlier time as its present
             loop.vitals[BUSY] = self.number
             try:
                 if self.rehearsal and not at:
