@@ -1,5 +1,6 @@
 """`rig today` and a subject's page, as a lab's data folder grows from 1,000 to 10,000 sessions."""
 
+import gc
 import shutil
 import subprocess
 import sysconfig
@@ -13,6 +14,7 @@ import orjson
 
 import rig
 from benchmarks.result import Result, show
+from rig.cli.main import COLLECT_AFTER
 from rig.lab.history import daily, history, learning_curve
 from rig.lab.records import open_lab
 from rig.lab.starter import init
@@ -71,6 +73,7 @@ def time_lab(folder: Path, sessions: int) -> list[float]:
 
 
 def measure() -> list[Result]:
+    gc.set_threshold(COLLECT_AFTER)  # as in `rig console`, which serves the page
     folder = Path(tempfile.mkdtemp())
     try:
         (folder / "experiment.yaml").write_text(EXPERIMENT, encoding="utf-8")

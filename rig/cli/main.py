@@ -11,6 +11,8 @@ import typer
 from rig import __version__
 from rig.errors import BadInput, Fault
 
+# Collecting over and over through the libraries' objects would take a fifth of a report's time.
+COLLECT_AFTER = 200_000
 PANELS = {
     "Try it": ("demo", "init", "protocols", "simulate"),
     "Set up a box": ("check", "calibrate", "flash"),
@@ -46,8 +48,7 @@ def build(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
-    # Collecting over and over through the libraries' objects would take a fifth of a report's time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(COLLECT_AFTER)
     if isinstance(sys.stdout, TextIOWrapper):  # redirected on Windows, it has no "Δ" or "≥"
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -56,4 +57,4 @@ def main() -> None:
         typer.echo(str(error), err=True)
         sys.exit(2 if isinstance(error, BadInput) else 1)
     finally:
-        gc.freeze()  # and once more on exit
+        gc.freeze()  # or it would collect once more on exit
