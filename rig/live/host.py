@@ -33,7 +33,6 @@ class _Session:
     plan: Plan
     engine: Engine | None = None
     animal: Animal | None = None
-    folder: Path | None = None
     lock: FileLock | None = None  # on the record, which has one writer
     zero: int | None = None  # set if it is being resumed
     started: bool = False
@@ -216,7 +215,7 @@ class Host:
             lock.acquire(timeout=3)
         except Timeout:
             raise BadInput(f"{folder}: is still running; `rig stop` ends it") from None
-        session.folder, session.lock = folder, lock
+        session.lock = lock
 
     def _release(self, session: _Session) -> None:
         if not session.started and hasattr(session.box, "writer"):

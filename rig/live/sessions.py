@@ -9,7 +9,7 @@ from typing import Any, Self
 from rig.clock import now
 from rig.errors import BadInput, Fault
 from rig.files.folder import writable
-from rig.hardware.checks import doubts
+from rig.hardware.checks import SLOW_ROUND_TRIP, doubts
 from rig.hardware.locks import runtime_folder
 from rig.hardware.rig_file import BoxWiring, Rig, read_rig
 from rig.live.analyst import wait_for_report
@@ -23,8 +23,7 @@ from rig.live.status import Status, Watcher
 from rig.record.session import Session, load
 from rig.record.store import folder_name
 from rig.record.writer import check_room
-
-SLOW_ROUND_TRIP = 0.01
+from rig.units import Duration
 
 
 class Ready:
@@ -86,7 +85,7 @@ def prepare(
         cast(source, plan, build_engine(source, plan, source.name))
     _check_free(plan)
     samples = sum(device.rate or 0 for device in wired.box(box).devices.values())
-    check_room(writable(out), 8 * samples * build_engine(source, plan, "").protocol.duration)
+    check_room(writable(out), 8 * samples * Duration(plan["settings"]["duration"]))
     today = (Path(out) / folder_name(plan["subject"])).glob(f"{date.today()}_*")
     # An experiment asks for itself, since it knows how many sessions a day a stage has.
     twice = "experiment" not in plan and any(_counts(path, plan) for path in today)
@@ -224,6 +223,6 @@ def _counts(folder: Path, plan: Plan) -> bool:
 def _quick_check(box: BoxWiring, found: dict[str, Any]) -> list[str]:
     warnings = doubts(box, found["levels"])
     for name, board in found["boards"].items():
-        if (board["round_trip"] or 0) > SLOW_ROUND_TRIP:
-            warnings.append(f"{name} takes {board['round_trip'] * 1e3:.0f} ms to answer")
+        if (ms := (board["round_trip"] or 0) * 1e3) > SLOW_ROUND_TRIP:
+            warnings.append(f"{name} takes {ms:.0f} ms to answer")
     return warnings

@@ -35,6 +35,14 @@ def row(page, subject):
     return page.get_by_role("row").filter(has=page.get_by_role("link", name=subject))
 
 
+def weigh_and_dose_m3(page):
+    page.get_by_label("weight of M3").fill("24")
+    page.keyboard.press("Enter")
+    expect(row(page, "M3")).to_contain_text("0.24 mL")
+    press(row(page, "M3"), "Record dose…")
+    answer(page, "Record as given", {"Your name": "Ada"})
+
+
 def test_weigh_start_together_move_on_amend_and_back_up(page, console, look, tmp_path):
     open_today(page, console, tmp_path)
     page.get_by_label("Your name").fill("Ada")
@@ -94,11 +102,7 @@ def test_a_dose_counts_down_and_its_condition_never_reaches_the_page(page, conso
     frames = []
     page.on("websocket", lambda socket: socket.on("framereceived", lambda f: frames.append(f)))
     open_today(page, console, tmp_path)
-    page.get_by_label("weight of M3").fill("24")
-    page.keyboard.press("Enter")
-    expect(row(page, "M3")).to_contain_text("0.24 mL")
-    press(row(page, "M3"), "Record dose…")
-    answer(page, "Record as given", {"Your name": "Ada"})
+    weigh_and_dose_m3(page)
     expect(row(page, "M3")).to_contain_text("start in 9:")
     look("countdown")
     press(row(page, "M3"), "Start")
@@ -131,11 +135,7 @@ def test_a_dose_counts_down_and_its_condition_never_reaches_the_page(page, conso
 
 def test_a_withdrawn_dose_is_due_again_and_starts_no_session(page, console, look, tmp_path):
     open_today(page, console, tmp_path)
-    page.get_by_label("weight of M3").fill("24")
-    page.keyboard.press("Enter")
-    expect(row(page, "M3")).to_contain_text("0.24 mL")
-    press(row(page, "M3"), "Record dose…")
-    answer(page, "Record as given", {"Your name": "Ada"})
+    weigh_and_dose_m3(page)
     expect(row(page, "M3")).to_contain_text("given")
     look("dosed")
     press(row(page, "M3"), "Withdraw…")
