@@ -6,15 +6,17 @@ as a gap.
 
 import sys
 import time
-from functools import partial
 
 if sys.platform == "win32":
-    _nanoseconds = time.perf_counter_ns  # monotonic() ticks at 15.6 ms before Python 3.13
-elif sys.platform == "linux":
-    _nanoseconds = partial(time.clock_gettime_ns, time.CLOCK_BOOTTIME)
+
+    def now() -> int:
+        return time.perf_counter_ns() // 1000  # monotonic() ticks at 15.6 ms before Python 3.13
+
 else:
-    _nanoseconds = partial(time.clock_gettime_ns, time.CLOCK_MONOTONIC_RAW)
+    if sys.platform == "linux":
+        _CLOCK = time.CLOCK_BOOTTIME
+    else:
+        _CLOCK = time.CLOCK_MONOTONIC_RAW
 
-
-def now() -> int:
-    return _nanoseconds() // 1000
+    def now() -> int:
+        return time.clock_gettime_ns(_CLOCK) // 1000

@@ -23,7 +23,7 @@ class Played:
         self.engine.emit = self.log.append
         self.engine.start()
         for t, kind, name, value, *more in sorted(inputs, key=lambda row: row[0]):
-            self.engine.feed(round(t * 1e6), kind, name, value, **dict(*more))
+            self.engine.feed(round(t * 1e6), kind, name, value, dict(*more))
         self.engine.advance(10**13)
         self.rows = [event["row"] for event in self.log if event["kind"] == "trial"]
         self.end = self.log[-1]["name"], self.log[-1]["t"]

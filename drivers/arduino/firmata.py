@@ -28,6 +28,9 @@ class Splitter:
         self._rest = b""
 
     def feed(self, data: bytes) -> list[bytes]:
+        if len(data) == 3 and data[0] & 0xF0 == DIGITAL and data[1] < 0x80 and data[2] < 2:
+            self._rest = b""
+            return [data]  # a lone report, as most reads bring, need not wait for the patterns
         data = self._rest + data
         begun = _begun(data)
         self._rest = begun[0] if begun and len(begun[0]) < LONGEST else b""

@@ -30,6 +30,7 @@ from rig.units import Volume
 
 Event = dict[str, Any]
 
+NO_MORE: Event = {}  # of a line's further keys; never changed
 GAP_STARTS = ("board_lost", "crash", "suspend")
 GAP_ENDS = ("board_back", "recovered")
 COMMANDS = ("pause", "resume", "reward", "note", "set", "stop")
@@ -103,10 +104,11 @@ class Engine:
     def advance(self, t: int) -> None:
         self.timers.advance(t)
 
-    def feed(self, t: int, kind: str, name: str, value: Any, **more: Any) -> None:
+    def feed(self, t: int, kind: str, name: str, value: Any, more: Event = NO_MORE) -> None:
         """Raises BadInput, having logged nothing, for what this session cannot take."""
-        if t > 0 or "initial" not in more:  # levels found at the start precede the protocol
-            self.timers.advance(t)
+        timers, initial = self.timers, "initial" in more
+        if t > 0 or not initial:  # levels found at the start precede the protocol
+            timers.advance(t)
         if self.ended:
             return
         self.scheduler.steps = 0
@@ -119,15 +121,17 @@ class Engine:
             self.reflexes.news(name.removesuffix(".reflex"), value)
         else:
             raise BadInput(f'the box has no input "{name}"; {suggest(name, self.inputs)}')
-        if "initial" not in more:
-            self.timers.advance(self.timers.now)
+        if not initial:
+            timers.advance(timers.now)
         if len(self._unsummed) > 200:
             self._sum_inputs()
 
     # From the protocol
 
-    def log(self, kind: str, name: str, value: Any, **more: Any) -> None:
-        event = {"t": self.timers.now / 1e6, "kind": kind, "name": name, "value": value, **more}
+    def log(self, kind: str, name: str, value: Any, more: Event = NO_MORE) -> None:
+        event = {"t": self.timers.now / 1e6, "kind": kind, "name": name, "value": value}
+        if more:
+            event |= more
         if kind == "fault":
             self.alerts.append(event)
         self.emit(event)
@@ -143,7 +147,7 @@ class Engine:
     def add_trial(self, row: dict[str, Any]) -> None:
         if not self.ended:
             self.trials += 1
-            self.log("trial", "trial", self.trials, row=row)
+            self.log("trial", "trial", self.trials, {"row": row})
 
     def reward(self, device: str, volume: float | None, how: str) -> bool:
         trial = self.trials + 1 if self.trial_open and how != "manual" else None
@@ -176,7 +180,7 @@ class Engine:
 
     def _take(self, kind: str, name: str, value: Any, more: dict[str, Any]) -> None:
         self._unsummed.append((self.timers.now, name, value))
-        self.log(kind, name, value, **more)
+        self.log(kind, name, value, more)
 
     def _sum_inputs(self) -> int:
         """Lets replay notice an altered input even where it changed nothing else. It is done in
@@ -188,13 +192,13 @@ class Engine:
     def _edge(self, input: Input, level: int, more: dict[str, Any]) -> None:
         if input.active == level:
             return
-        input.active, input._changed = bool(level), self.timers.protocol_now
+        input.active, input._changed = level == 1, self.timers.protocol_now
         input._edges += 1
         self._take("input", input.name, level, more)
         if "initial" in more:
             return
-        if level and input.name.endswith(".sensor"):
-            self.rewards.dropped(input.name.removesuffix(".sensor"))
+        if level and input._feeder:
+            self.rewards.dropped(input._feeder)
         if self.timers.paused_at is None and self.reason is None:
             input.count += level
             if self.reflexes.armed:
@@ -305,7 +309,9 @@ class Engine:
         if isinstance(error, KeyboardInterrupt):
             raise error
         trace = "".join(traceback.format_exception(error))
-        self.log("fault", "protocol_error", f"{type(error).__name__}: {error}", traceback=trace)
+        self.log(
+            "fault", "protocol_error", f"{type(error).__name__}: {error}", {"traceback": trace}
+        )
         self.stop("protocol_error", fault=True)
 
     def _wind_down(self) -> None:
@@ -316,6 +322,5 @@ class Engine:
         self.outputs.make_safe()
         self.ended = True
         self.timers.clear()
-        self.log(
-            "end", str(self.reason), self.timers.protocol_now / 1e6, checksum=self._sum_inputs()
-        )
+        ran = self.timers.protocol_now / 1e6
+        self.log("end", str(self.reason), ran, {"checksum": self._sum_inputs()})

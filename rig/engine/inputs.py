@@ -28,12 +28,14 @@ class Input:
         self.onset = self.signal = Edge(self, True)
         self.offset = Edge(self, False)
         self._edges = self._changed = 0
+        self._wait = Wait((self,), None)
+        self._feeder = name.removesuffix(".sensor") if name.endswith(".sensor") else None
 
     def __repr__(self) -> str:
         return self.name
 
     def __await__(self) -> Generator[Any, Any, Any]:
-        return (yield Wait((self,), None))
+        return (yield self._wait)
 
 
 def watch(inputs: dict[str, Input], box: Box, timers: Timers, alert: Callable[..., None]) -> None:

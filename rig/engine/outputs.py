@@ -6,7 +6,7 @@ from typing import Any
 from rig.engine.box import Box, Hardware
 from rig.engine.timers import Timer, Timers, cancel
 
-Log = Callable[..., None]  # (kind, name, value, **more)
+Log = Callable[..., None]  # (kind, name, value[, more])
 
 
 class Outputs:
@@ -46,7 +46,7 @@ class Outputs:
         cancel(self._pulsing.get(name))
         self._pulsing[name] = self.timers.after(width, fall)
         self.levels[name] = True
-        self.log("output", name, 1, width=width / 1e6, **more)
+        self.log("output", name, 1, {"width": width / 1e6, **more})
 
     def is_pulsing(self, name: str) -> bool:
         return name in self._pulsing
@@ -55,7 +55,7 @@ class Outputs:
         """Logs a change of level, without a command."""
         if self.levels.get(name, False) != on:
             self.levels[name] = on
-            self.log("output", name, int(on), **more)
+            self.log("output", name, 1 if on else 0, more)
 
     def steady(self) -> dict[str, bool]:
         """The levels to come back to after a gap: no pulse, reward or mirror."""

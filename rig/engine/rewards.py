@@ -194,4 +194,4 @@ class Rewards:
 
     def _fail(self, reward: Reward, name: str, message: str) -> None:
         reward.failed = True
-        self.log("fault", name, message, device=reward.device, **reward.marks)
+        self.log("fault", name, message, {"device": reward.device, **reward.marks})

@@ -19,19 +19,20 @@ class Unwind(BaseException):
 class Signal:
     """Something that happens at an instant, such as an onset."""
 
-    __slots__ = ("listeners", "signal")
+    __slots__ = ("_wait", "listeners", "signal")
 
     def __init__(self) -> None:
         # Each listener, with what it named when it began to listen.
         self.listeners: dict[Any, Any] = {}
         self.signal = self  # as on all else that can be waited for
+        self._wait = Wait((self,), None)
 
     def fire(self) -> None:
         for listener, named in list(self.listeners.items()):
             listener.wake(named)
 
     def __await__(self) -> Generator[Any, Any, Any]:
-        return (yield Wait((self,), None))
+        return (yield self._wait)
 
 
 class Wait:

@@ -17,7 +17,7 @@ from typing import Any
 from rig.clock import now
 from rig.engine.animal import Rehearsal
 from rig.engine.box import Hardware
-from rig.engine.engine import Engine, Event
+from rig.engine.engine import NO_MORE, Engine, Event
 from rig.engine.timers import NEVER
 from rig.errors import BadInput
 from rig.hardware.driver import Line, Train
@@ -63,15 +63,13 @@ class LiveBox(Hardware):
             for name, (board, line) in self.lines.items():
                 if line.direction == "input":
                     level = board.link.levels.get(line.address, False)
-                    self.step("input", name, level, at=at, initial=True)
+                    self.step("input", name, level, {"initial": True}, at)
 
     # Into the engine
 
     def sense(self, name: str, value: Any, stamp: int | None) -> None:
-        if stamp is None:
-            self.step("input", name, value)
-        else:
-            self.step("input", name, value, t_board=(stamp - self.zero) / 1e6)
+        more = NO_MORE if stamp is None else {"t_board": (stamp - self.zero) / 1e6}
+        self.step("input", name, value, more)
         self._edges += 1
         if self._edges == MAX_EDGES_A_SECOND:
             message = f"over {MAX_EDGES_A_SECOND:,} inputs a second; check the wiring of {name}"
@@ -82,7 +80,7 @@ class LiveBox(Hardware):
             self.writer.add_samples(name, stamp - self.zero, period, volts)
 
     def report(self, name: str, message: str, source: str, **more: Any) -> None:
-        self.step("fault", name, message, source=source, **more)
+        self.step("fault", name, message, {"source": source, **more})
 
     def tick(self) -> None:
         self.step(None)
@@ -90,7 +88,14 @@ class LiveBox(Hardware):
         if self._second != (second := self.loop.beat // 1_000_000):
             self._second, self._edges = second, 0
 
-    def step(self, kind: str | None, *event: Any, at: int | None = None, **more: Any) -> None:
+    def step(
+        self,
+        kind: str | None,
+        name: str = "",
+        value: Any = None,
+        more: Event = NO_MORE,
+        at: int | None = None,
+    ) -> None:
         """Brings the engine up to the present, and feeds it the event if there is one."""
         loop = self.loop
         with loop.lock:
@@ -98,14 +103,14 @@ class LiveBox(Hardware):
                 loop.wake_from_suspend(clock)
             if not self.live:
                 return
-            engine, self.handling = self.engine, (kind, *event)
+            engine, self.handling = self.engine, (kind, name, value) if kind else (None,)
             t = (at or clock) - self.zero  # the engine takes an earlier time as its present
             loop.vitals[BUSY] = self.number
             try:
                 if self.rehearsal and not at:
                     self.rehearsal.advance(t)
                 if kind:
-                    engine.feed(t, kind, *event, **more)
+                    engine.feed(t, kind, name, value, more)
                 else:
                     engine.advance(t)
             except BadInput:
@@ -113,15 +118,15 @@ class LiveBox(Hardware):
             except Exception as error:  # ends this box alone
                 self.rehearsal, trace = None, traceback.format_exc()
                 failure = {"source": "host", "fatal": True, "traceback": trace}
-                engine.feed(engine.timers.now, "fault", "rig_error", str(error), **failure)
+                engine.feed(engine.timers.now, "fault", "rig_error", str(error), failure)
             finally:
                 loop.vitals[BUSY] = 0
                 self._after_step()
 
     def hand_over(self) -> None:
         if self._for_log:
-            self.writer.add(*self._for_log)
-            self._for_log.clear()
+            self.writer.add(self._for_log)
+            self._for_log = []
 
     def _after_step(self) -> None:
         self.hand_over()
@@ -151,9 +156,6 @@ class LiveBox(Hardware):
                 self.rehearsal.see(event)
         self._for_log.append(event)
 
-    def _note_lateness(self, output: str, due: int) -> None:
-        self._sent[output] = now() - self.zero - due
-
     def set(self, output: str, on: bool) -> None:
         if route := self.lines.get(output):
             board, line = route
@@ -161,12 +163,12 @@ class LiveBox(Hardware):
                 with self._gate:  # a reward that is still waiting must not follow this
                     self._unsent = {k: name for k, name in self._unsent.items() if name != output}
             board.link.write(line.address, on)
-            self._note_lateness(output, self.engine.timers.now)
+            self._sent[output] = now() - self.zero - self.engine.timers.now
 
     def pulse(self, output: str, width: int, count: int, period: int) -> None:
         if route := self.lines.get(output):
             route[0].link.pulse(route[1].address, Train(width, count, period))
-            self._note_lateness(output, self.engine.timers.now)
+            self._sent[output] = now() - self.zero - self.engine.timers.now
 
     def reward(self, output: str, width: int, number: int) -> None:
         (board, line), engine = self.lines[output], self.engine
@@ -177,7 +179,8 @@ class LiveBox(Hardware):
                 wanted = self._unsent.pop(number, None)
                 if wanted and not (self.writer.broken or engine.faulted or engine.gaps):
                     board.link.pulse(line.address, Train(width), engine.box.dispensers[output].rest)
-                    return self._note_lateness(output, due)
+                    self._sent[output] = now() - self.zero - due
+                    return
             message = f"{output} was closed before the disk had taken its reward's line"
             self.report("reward_blocked", message, "host", reward=number, device=output)
 

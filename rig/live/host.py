@@ -197,11 +197,11 @@ class Host:
         box, engine = session.box, replayed.engine
         session.engine = engine
         box.attach(engine, Path(folder), replayed.log.ending)
-        box.writer.add(*replayed.unlogged)
+        box.writer.add(replayed.unlogged)
         if engine.gaps != {"host"}:
             cause = dict(cause or {"message": "the computer or the rig's processes stopped"})
             t = max(reached, engine.timers.now)
-            engine.feed(t, "fault", "crash", cause.pop("message"), source="host", **cause)
+            engine.feed(t, "fault", "crash", cause.pop("message"), {"source": "host", **cause})
         box.hand_over()
         box.writer.flush()
         if box.writer.broken:

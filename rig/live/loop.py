@@ -28,7 +28,7 @@ class Loop:
         slept, self.beat = self.beat, woke
         message = f"the computer stood still for {(woke - slept) / 1e6:.0f} s"
         for box in list(self.boxes.values()):
-            box.step("fault", "suspend", message, at=slept, source="host")
+            box.step("fault", "suspend", message, {"source": "host"}, slept)
             box.report("recovered", "the computer is running again", "host")
 
     def _tick(self) -> None:

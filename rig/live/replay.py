@@ -59,7 +59,8 @@ def replay(session: str | Path, protocol: str | Path | None = None) -> Replayed:
         if is_input(event):
             more = {key: value for key, value in _bare(event).items() if key != "t"}
             try:
-                engine.feed(microseconds(event["t"]), **more)
+                kind, name, value = more.pop("kind"), more.pop("name"), more.pop("value")
+                engine.feed(microseconds(event["t"]), kind, name, value, more)
             except (BadInput, AttributeError, KeyError, TypeError) as refusal:
                 compare(index + 1, f"a refusal ({refusal})")
             compare(index + 1)

@@ -9,8 +9,7 @@ import os
 import shutil
 import sys
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -30,6 +29,8 @@ HEARTBEAT, RESERVE = "heartbeat.json", ".reserve"
 SYNC_EVERY = 0.4
 ROOM_NEEDED = 100_000_000
 RESERVE_BYTES = 256_000  # given back when the disk fills, so that the end can be logged
+
+Item = Event | Callable[[], Any]  # a line, or a thing to do once the lines before it are written
 
 
 def check_room(folder: Path, more: float = 0) -> None:
@@ -64,8 +65,8 @@ class LogWriter:
         self.folder, self._on_error = folder, on_error
         self.reached: int | None = None  # every line up to this log time has been added
         self.broken = False
-        self._queue: deque[Event | Callable[[], Any]] = deque()
-        self._bell: SimpleQueue[bool] = SimpleQueue()
+        self._queue: SimpleQueue[Sequence[Item] | None] = SimpleQueue()
+        self.add: Callable[[Sequence[Item]], None] = self._queue.put
         self._analog: dict[str, AnalogWriter] = {}
         self._closing = Flag()
         (folder / RESERVE).write_bytes(os.urandom(RESERVE_BYTES))
@@ -79,27 +80,22 @@ class LogWriter:
         for thread in self._threads:
             thread.start()
 
-    def add(self, *items: Event | Callable[[], Any]) -> None:
-        """Lines, and things to do once the lines before them are written."""
-        self._queue.extend(items)
-        self._bell.put(True)
-
     def add_samples(self, name: str, t: int, period: float, volts: Any) -> None:
         def append() -> None:
             if name not in self._analog:
                 self._analog[name] = AnalogWriter(self.folder, name)
             self._analog[name].append(t, period, volts)
 
-        self.add(lambda: self._guarded(append))
+        self.add([lambda: self._guarded(append)])
 
     def flush(self) -> None:
-        self.add((written := Flag()).set)
+        self.add([(written := Flag()).set])
         written.wait()
 
     def close(self, ended: bool) -> None:
         self._closing.set()
         self._threads[0].join()
-        self._bell.put(False)
+        self._queue.put(None)
         self._threads[1].join()
         with suppress(OSError):
             self._log.close()
@@ -112,18 +108,22 @@ class LogWriter:
                 (self.folder / HEARTBEAT).unlink()
 
     def _writes(self) -> None:
-        queue, running = self._queue, True
-        while running:
-            running, lines = self._bell.get(), []
-            while queue:
-                if isinstance(item := queue.popleft(), dict):
+        lines: list[Event] = []
+
+        def write_lines() -> None:
+            self._write(encode(lines))
+            lines.clear()
+
+        for items in iter(self._queue.get, None):
+            for item in items:
+                if isinstance(item, dict):
                     lines.append(item)
-                    if queue and len(lines) < 500:
-                        continue
-                self._write(encode(lines))
-                lines = []
-                if callable(item):
+                else:
+                    write_lines()
                     item()
+            if self._queue.empty() or len(lines) >= 500:
+                write_lines()
+        write_lines()
 
     def _write(self, data: bytes) -> None:
         failures = 0

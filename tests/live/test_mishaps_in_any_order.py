@@ -123,7 +123,7 @@ class Pins(Hardware):
             Host(SimpleNamespace(boards={}), print).seal(1, folder=str(self.folder))
         if not rig.load(self.folder).end_reason:
             self.take(engine := reopen(self.folder).engine)
-            engine.feed(engine.timers.now + 300_000, "fault", "recovered", "", source="host")
+            engine.feed(engine.timers.now + 300_000, "fault", "recovered", "", {"source": "host"})
             assert engine.ended or not engine.gaps
         else:
             self.take(rig.replay(self.folder).engine)
@@ -148,7 +148,7 @@ def suffer(pins, delay, kind, name, value=None):
     elif kind == "reflex":
         engine.feed(t, "input", "laser.reflex", name)
     elif kind == "fault":
-        engine.feed(t, kind, name, "", source=value)
+        engine.feed(t, kind, name, "", {"source": value})
     else:
         with suppress(rig.BadInput):
             engine.feed(t, kind, name, value)

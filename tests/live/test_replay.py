@@ -35,8 +35,8 @@ def test_a_log_cut_at_any_byte_resumes_to_the_same_trials_and_rewards(whole, tmp
     assert events == whole.log[: len(events)]
     inputs = [event for event in whole.log[len(events) :] if event["kind"] == "input"]
     engine.emit, gap, crash = events.append, 7_000_000, engine.timers.now
-    engine.feed(crash, "fault", "crash", "", source="host")
-    engine.feed(crash + gap, "fault", "recovered", "", source="host")
+    engine.feed(crash, "fault", "crash", "", {"source": "host"})
+    engine.feed(crash + gap, "fault", "recovered", "", {"source": "host"})
     for event in inputs:
         engine.feed(round(event["t"] * 1e6) + gap, "input", event["name"], event["value"])
     engine.advance(10**12)
