@@ -11,7 +11,7 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from threading import Lock, Thread
+from threading import Thread
 from typing import Any
 
 from rig.clock import now
@@ -24,6 +24,7 @@ from rig.hardware.driver import Line, Train
 from rig.live.board import LiveBoard
 from rig.live.cast import MAX_EDGES_A_SECOND
 from rig.live.loop import SUSPEND, TICK, Loop
+from rig.live.reward_gate import RewardGate
 from rig.live.vitals import BUSY
 from rig.record.writer import LogWriter
 
@@ -42,8 +43,7 @@ class LiveBox(Hardware):
         self._wake_at = NEVER
         self._for_log: list[Event | Callable[[], None]] = []
         self._sent: dict[str, int] = {}
-        self._unsent: dict[int, str] = {}  # by number, the rewards that wait for the disk
-        self._gate = Lock()
+        self._gate = RewardGate()
         self._second = self._edges = 0  # and how many have come in that second
 
     def attach(self, engine: Engine, folder: Path, ending: bytes = b"") -> None:
@@ -154,14 +154,16 @@ class LiveBox(Hardware):
                 event["late"] = sent / 1e6
             if self.rehearsal:
                 self.rehearsal.see(event)
+        elif event["kind"] == "end":
+            if unsent := self._gate.never_sent(self.engine.faulted or bool(self.engine.gaps)):
+                event["unsent"] = unsent
         self._for_log.append(event)
 
     def set(self, output: str, on: bool) -> None:
         if route := self.lines.get(output):
             board, line = route
             if line.max_open:
-                with self._gate:  # a reward that is still waiting must not follow this
-                    self._unsent = {k: name for k, name in self._unsent.items() if name != output}
+                self._gate.withdraw(output)  # a reward that is still waiting must not follow this
             board.link.write(line.address, on)
             self._sent[output] = now() - self.zero - self.engine.timers.now
 
@@ -174,20 +176,19 @@ class LiveBox(Hardware):
         (board, line), engine = self.lines[output], self.engine
         due = engine.timers.now
 
-        def send() -> None:
-            with self._gate:
-                wanted = self._unsent.pop(number, None)
-                if wanted and not (self.writer.broken or engine.faulted or engine.gaps):
-                    board.link.pulse(line.address, Train(width), engine.box.dispensers[output].rest)
-                    self._sent[output] = now() - self.zero - due
-                    return
+        def pulse() -> bool:
+            if self.writer.broken or engine.faulted or engine.gaps:
+                return False
+            board.link.pulse(line.address, Train(width), engine.box.dispensers[output].rest)
+            self._sent[output] = now() - self.zero - due
+            return True
+
+        def report() -> None:
             message = f"{output} was closed before the disk had taken its reward's line"
             self.report("reward_blocked", message, "host", reward=number, device=output)
 
-        with self._gate:
-            if number not in self._unsent:  # or it is a retry of a pulse that has yet to go
-                self._unsent[number] = output
-                self._for_log.append(send)
+        if self._gate.hold(output, number):
+            self._for_log.append(lambda: self._gate.release(number, pulse, report))
 
     def arm(
         self, trigger: str, on_onset: bool, output: str, width: int, count: int, period: int

@@ -12,7 +12,7 @@ from rig.record.store import EVENTS, INFO, read_info
 from rig.units import microseconds
 
 # What the computer measured, and not the protocol.
-UNREPEATABLE = ("late", "traceback")
+UNREPEATABLE = ("late", "traceback", "unsent")
 
 
 @dataclass(frozen=True)

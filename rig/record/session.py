@@ -95,6 +95,8 @@ class Session:
 
         rewards: dict[int, dict[str, Any]] = {}
         for event in self.log:
+            for number in event.get("unsent", ()):
+                rewards[number]["status"] = "not_delivered"
             if "reward" not in event:
                 continue
             reward = rewards.setdefault(event["reward"], event | {"status": "delivered"})

@@ -90,6 +90,41 @@ def test_a_reward_that_was_given_up_behind_a_stalled_disk_never_comes(live):
     assert (statuses(live), live.levels.count(True)) == (["not_delivered"], 0)
 
 
+@pytest.mark.parametrize(
+    ("ending", "status", "pulses"),
+    [
+        ([("fault", "event_rate", "", {"source": "host", "fatal": True})], "not_delivered", 0),
+        (
+            [("fault", "board_lost", "", {"source": "uno"}), ("operator", "stop", "stopped")],
+            "not_delivered",
+            0,
+        ),
+        ([("operator", "stop", "stopped")], "delivered", 1),
+    ],
+)
+def test_a_session_that_ends_behind_a_stalled_disk_says_what_was_sent(live, ending, status, pulses):
+    with live.disk, live.host.loop.lock:
+        live.host.command(1, "reward", None)
+        live.host.command(1, "input", ["feeder.sensor", 1])
+        time.sleep(0.1)
+        for event in ending:
+            live.box.step(*event)
+    bench.until(lambda: not live.host.loop.boards)
+    assert list(rig.load(live.folder).rewards["status"]) == [status]
+    assert live.levels.count(True) == pulses
+
+
+def test_a_retry_that_is_kept_back_does_not_deny_the_pellet_that_fell(live):
+    live.host.command(1, "reward", None)
+    live.box.writer.flush()
+    with live.disk, live.host.loop.lock:
+        live.box.step(None, at=live.box.zero + live.box.engine.timers.now + 330_000)
+        live.host.command(1, "input", ["feeder.sensor", 1])
+        live.box.step(None, at=live.box.zero + live.box.engine.timers.now + 200_000)
+        live.box.report("board_lost", "", "uno")
+    assert (statuses(live), live.levels.count(True)) == (["delivered"], 1)
+
+
 def test_a_board_that_is_lost_again_as_it_comes_back_keeps_its_box_paused(live, monkeypatch):
     tries, connect = [], MockBoard.connect
 
