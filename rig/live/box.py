@@ -155,7 +155,8 @@ class LiveBox(Hardware):
             if self.rehearsal:
                 self.rehearsal.see(event)
         elif event["kind"] == "end":
-            if unsent := self._gate.never_sent(self.engine.faulted or bool(self.engine.gaps)):
+            failed = self.engine.faulted or bool(self.engine.gaps)
+            if unsent := self._gate.never_sent(failed):
                 event["unsent"] = unsent
         self._for_log.append(event)
 
