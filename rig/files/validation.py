@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rig.errors import BadInput, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+class Block(BaseModel):
+    """Keys of a user's file, among which a misspelt one is refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 def validate(model: type[Model], data: Any, source: str, *within: str) -> Model:

@@ -8,10 +8,11 @@ from statistics import linear_regression
 from typing import Annotated, Self
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rig.errors import BadInput
 from rig.files.folder import writable, write_whole
+from rig.files.validation import Block
 from rig.files.yaml_file import read_yaml
 from rig.units import Duration, Flow, Volume
 
@@ -26,9 +27,7 @@ def _day(given: object) -> date:
         raise ValueError(f'"{given}" must be year-month-day, such as 2027-01-31') from None
 
 
-class Weighing(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Weighing(Block):
     open: Duration
     drops: Annotated[int, Field(ge=1)]
     total: Volume
@@ -38,9 +37,7 @@ class Weighing(BaseModel):
         return self.total / self.drops
 
 
-class Calibration(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Calibration(Block):
     date: Annotated[date, BeforeValidator(_day)]
     flow: Flow
     dead_time: Duration = Duration(0)  # open time that gives nothing

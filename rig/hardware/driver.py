@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict
+from rig.files.validation import Block
 
 ReflexNews = Literal["armed", "disarmed", "fired"]
 
@@ -62,10 +62,8 @@ class Listener(Protocol):
         """The board is gone, reset, silent or has dropped its outputs. No call follows."""
 
 
-class BoardOptions(BaseModel):
+class BoardOptions(Block):
     """A board's keys in the rig file, other than `driver`. Values arrive as text."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class Board(ABC):

@@ -7,17 +7,17 @@ from typing import Any, Literal
 
 from rig import plugins
 from rig.errors import BadInput, suggest
-from rig.files.validation import validate
+from rig.files.validation import Block, validate
 from rig.files.yaml_file import load_yaml
 from rig.hardware.calibration import stored_calibration
 from rig.hardware.driver import Board, Line
-from rig.hardware.wiring import INPUT_KEYS, Device, Limits, Strict, Wire, parse_device
+from rig.hardware.wiring import INPUT_KEYS, Device, Limits, Wire, parse_device
 from rig.units import microseconds
 
 DEBOUNCE = 10_000  # for what an animal touches; TTLs and drop sensors get none
 
 
-class _Document(Strict):
+class _Document(Block):
     boards: dict[str, dict[str, Any]]
     boxes: dict[str, dict[str, Any]]
     limits: dict[str, Any] | None = None

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rig.engine import box
 from rig.errors import BadInput, suggest
-from rig.files.validation import validate
+from rig.files.validation import Block, validate
 from rig.hardware.calibration import Calibration
 from rig.units import Duration, Flow, Frequency, Voltage, Volume, microseconds
 
@@ -32,11 +32,7 @@ TYPES: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
 INPUT_KEYS, OUTPUT_KEYS = ("input", "sensor"), ("output", "extend", "light")
 
 
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class Wire(Strict):
+class Wire(Block):
     line: str  # BOARD/ADDRESS
     active: Annotated[Literal["high", "low"], BeforeValidator(lambda v: str(v).lower())] = "high"
     debounce: Duration | None = None
@@ -54,7 +50,7 @@ class Wire(Strict):
         return self.line.partition("/")[0]
 
 
-class Device(Strict):
+class Device(Block):
     type: str
     input: Wire | None = None
     sensor: Wire | None = None
@@ -82,7 +78,7 @@ class Device(Strict):
         }
 
 
-class Limits(Strict):
+class Limits(Block):
     rewards_per_minute: Annotated[int, Field(ge=1)] = 30
     pellets: Annotated[int, Field(ge=1)] = 500
     volume: Volume = Volume("60 mL")

@@ -6,15 +6,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     FiniteFloat,
     PlainValidator,
     model_validator,
 )
 
+from rig.files.validation import Block
 from rig.lab.criteria import Criterion, parse_criterion
 from rig.lab.quantities import (
     Concentration,
@@ -57,9 +56,7 @@ Count = Annotated[int, Field(ge=1, le=1000)]
 _OneOrMore = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 
 
-class Block(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
+class _Section(Block):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_absent(cls, given: Any) -> Any:
@@ -68,7 +65,7 @@ class Block(BaseModel):
         return {} if given is None else given
 
 
-class Tuning(Block):
+class Tuning(_Section):
     settings: dict[str, Any] = {}
     animal: dict[str, FiniteFloat] = {}  # the virtual animal's parameters, for rehearsals
 
@@ -96,7 +93,7 @@ class Subject(Tuning):
         return self
 
 
-class Restriction(Block):
+class Restriction(_Section):
     target: Percent | None = None
     floor: Percent | None = None
     ration: Ration | None = None
@@ -142,7 +139,7 @@ class Condition(Tuning):
         return self
 
 
-class Advance(Block):
+class Advance(_Section):
     sessions: Count = 1
     criteria: Annotated[
         list[Annotated[Criterion, PlainValidator(parse_criterion)]], _OneOrMore

@@ -11,14 +11,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
 from rig import plugins
 from rig.engine.actor import Actor
 from rig.engine.protocol import Protocol
 from rig.engine.settings import declared
 from rig.errors import BadInput, suggest
 from rig.files.folder import read_text
+from rig.files.validation import Block
 from rig.files.yaml_file import read_yaml
 
 MAX_BYTES = 1_000_000
@@ -37,9 +36,7 @@ class Source:
         return sha256(self.text.encode()).hexdigest()
 
 
-class _ProtocolFile(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _ProtocolFile(Block):
     protocol: str
     settings: dict[str, Any] | None = None
 

@@ -3,8 +3,9 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from rig.files.validation import Block
 from rig.units import Duration
 
 
@@ -44,11 +45,7 @@ Sum = Annotated[str, AfterValidator(_sum)]
 Tick = Annotated[Duration, AfterValidator(_tick)]
 
 
-class _Block(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class EventArray(_Block):
+class EventArray(Block):
     array: Letter
     name: Name | None = None
     packed: Literal["time.code", "time+code", "code+time"] | None = None
@@ -73,13 +70,13 @@ class EventArray(_Block):
         return self
 
 
-class TrialColumn(_Block):
+class TrialColumn(Block):
     array: Letter
     values: dict[float, str] = {}
     tick: Tick | None = None
 
 
-class TrialArrays(_Block):
+class TrialArrays(Block):
     columns: dict[str, TrialColumn] = Field(min_length=1)
     skip: int = Field(0, ge=0)
     length: Sum | None = None
@@ -92,7 +89,7 @@ class TrialArrays(_Block):
         return self
 
 
-class ImportMap(_Block):
+class ImportMap(Block):
     # MED-PC
     events: list[EventArray] = []
     trials: TrialArrays | None = None
