@@ -16,7 +16,8 @@ Q = TypeVar("Q", bound=Quantity)
 @contextmanager
 def interruptible() -> Iterator[None]:
     """Lets every way of ending the command unwind it, so that the boards close in order."""
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK", "SIGTSTP"):  # suspended, it could shut no valve
+    # A background job starts with SIGINT ignored, and a suspended one could shut no valve.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK", "SIGTSTP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
