@@ -16,9 +16,10 @@ from rig.models.group_curve import MODELS, group_curve
 
 SEEDS = 30
 DECAY = np.exp(-np.arange(14) / 2)
-# In log odds. At ceiling the importance weights degrade, and the sampler has more to do.
+# In log odds. The fewer the errors, the worse the importance weights.
 CASES = [(model, "", 3 - 4.5 * DECAY) for model in MODELS]
-CASES += [(MODELS[0], " at ceiling", 5 - 6.5 * DECAY)]
+CASES += [(MODELS[0], " at 99.3% correct", 5 - 6.5 * DECAY)]
+CASES += [(MODELS[0], " at 99.8% correct", 6 - 7.5 * DECAY)]
 
 
 def cohort(curve, subjects=16):

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, gammaln
 
 from rig.errors import BadInput
-from rig.models.binomial_posterior import Floats, Term, sample
+from rig.models.binomial_approximation import Floats, Term
+from rig.models.binomial_posterior import sample
 from rig.models.learning_curve import FEWEST_STEPS, as_counts
 
 Model = Literal["state-space", "glm"]

@@ -4,6 +4,7 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 from rig.errors import BadInput
+from rig.models import binomial_posterior
 from rig.models.group_curve import group_curve, probability_above
 
 
@@ -31,6 +32,21 @@ def test_posterior_and_waic_at_ceiling_match_brute_force():
     assert (abs(drawn.mean(axis=0) - expected.mean(axis=0)) < 0.1 * expected.std(axis=0)).all()
     assert drawn.std(axis=0) == pytest.approx(expected.std(axis=0), rel=0.1)
     assert fitted.waic == pytest.approx(waic.sum(), abs=0.4)
+
+
+def test_weights_alone_and_moves_in_stages_agree_near_ceiling(monkeypatch):
+    counts = cohort(np.random.default_rng(3), np.array([-1, 2, 4, 4.5, 5, 5]))
+
+    def drawn(enough):
+        monkeypatch.setattr(binomial_posterior, "ENOUGH", enough)
+        fitted = group_curve(*counts, draws=30_000)
+        return np.c_[fitted.log_odds, fitted.step_sd, fitted.subject_sd]
+
+    weighted, moved = drawn(0), drawn(2)
+    gap = np.quantile(weighted, [0.05, 0.5, 0.95], axis=0)
+    gap -= np.quantile(moved, [0.05, 0.5, 0.95], axis=0)
+    assert abs(gap / moved.std(axis=0)).max() < 0.15
+    assert abs((weighted - moved).mean(axis=0) / moved.std(axis=0)).max() < 0.04
 
 
 @pytest.mark.parametrize("model", ["state-space", "glm"])
