@@ -1,8 +1,8 @@
 """Posterior draws for a table of counts whose log odds are a row effect plus a column effect.
 
 Draws from a skewed approximation usually need only importance weights. Where those degrade, the
-correction goes only as far at a time as keeps enough of the draws effective. They are then resampled
-and spread by Hamiltonian moves, until it is whole (sequential Monte Carlo). A poor start costs time.
+correction goes only as far at a time as keeps enough of the draws effective. They are then
+resampled and spread by Hamiltonian moves, until it is whole (sequential Monte Carlo).
 """
 
 from dataclasses import dataclass
