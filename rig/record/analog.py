@@ -51,7 +51,7 @@ class AnalogWriter:
 
 def read_analog(session_folder: Path | str) -> "dict[str, pd.DataFrame]":
     """Each analog device's samples: `t` in seconds on the session's clock, and `volts`."""
-    files = sorted(Path(session_folder).glob("analog/*.volts"))
+    files = sorted(Path(session_folder).glob("analog/[!.]*.volts"))  # macOS adds "._NAME"
     return {file.stem.removeprefix("_"): _samples(file.read_bytes()) for file in files}
 
 

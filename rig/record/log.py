@@ -7,6 +7,7 @@ last one, or the next writer closed it with TORN. Damage anywhere else is refuse
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import orjson
@@ -19,6 +20,13 @@ Event = dict[str, Any]
 MAX_BYTES = 2_000_000_000
 TORN = b" <torn>"
 KINDS = frozenset({"input", "output", "state", "trial", "operator", "fault", "end"})
+# The further keys that readers compute with, and the types that each may have.
+_TYPES = dict.fromkeys(("t_board", "late", "width", "reward"), (int, float)) | {
+    "volume": (int, float, NoneType),
+    "trial": (int, NoneType),
+    "device": (str,),
+    "unsent": (list,),
+}
 
 
 @dataclass(frozen=True)
@@ -44,9 +52,9 @@ def encode(events: Iterable[Event]) -> bytes:
 
 def read_log(path: Path) -> Log:
     lines = read_bytes(path, MAX_BYTES).split(b"\n")
-    events, torn, ending = [], [], b"\n" if lines[-1] else b""
+    events, torn, ending = list[Event](), [], b"\n" if lines[-1] else b""
     for number, line in enumerate(lines, 1):
-        if event := _decode(line):
+        if (event := _decode(line)) and ("unsent" not in event or _names_rewards(event, events)):
             events.append(event)
         elif line.rstrip().endswith(TORN):
             torn.append(number)
@@ -69,4 +77,12 @@ def _decode(line: bytes) -> Event | None:
         )
     except (orjson.JSONDecodeError, KeyError, TypeError):
         return None
+    for key in event if len(event) > 4 else ():
+        if key in _TYPES and type(event[key]) not in _TYPES[key]:
+            return None
     return event if whole and "value" in event else None
+
+
+def _names_rewards(end: Event, before: list[Event]) -> bool:
+    given = {event["reward"] for event in before if "reward" in event}
+    return all(type(number) is int and number in given for number in end["unsent"])

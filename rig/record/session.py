@@ -101,9 +101,8 @@ class Session:
                 continue
             reward = rewards.setdefault(event["reward"], event | {"status": "delivered"})
             reward.setdefault("device", event["name"])
-            reward["volume"] = event.get(
-                "volume", reward.get("volume")
-            )  # a held valve's comes last
+            if "volume" in event:  # a held valve's comes last
+                reward["volume"] = event["volume"]
             if event["kind"] == "fault" and reward["status"] != "not_delivered":
                 uncertain = event["name"] == "reward_uncertain"
                 reward["status"] = "uncertain" if uncertain else "not_delivered"

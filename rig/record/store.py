@@ -39,6 +39,11 @@ def create_session(out: str | Path, info: dict[str, Any]) -> Path:
             break
         except FileExistsError:
             continue
+        except OSError as error:
+            raise BadInput(
+                f"{folder}: cannot be made ({error.strerror}); check that the disk has room, "
+                "and that the path is not too long"
+            ) from None
     (folder / EVENTS).touch()
     write_json(folder / INFO, {"format": FORMAT, "versions": {"operant-rig": __version__}} | info)
     return folder
@@ -68,13 +73,25 @@ def read_info(folder: Path) -> dict[str, Any]:
     if not (folder / INFO).is_file():
         raise BadInput(f"{folder}: not a session; name the folder that holds {INFO}")
     info = read_json(folder / INFO)
-    kinds = {"format": int, "subject": str, "start": str, "protocol": dict}
-    for key, kind in kinds.items():
-        if not isinstance(info.get(key), kind):
-            raise BadInput(f"{folder / INFO}, {key}: damaged; restore the file from a backup")
-    if info["format"] > FORMAT:
+    if isinstance(info.get("format"), int) and info["format"] > FORMAT:
         raise BadInput(f"{folder / INFO}: written by a newer operant-rig; upgrade to read it")
+    wiring, protocol = info.get("wiring", {}), info.get("protocol")
+    sound = {
+        "format": isinstance(info.get("format"), int),
+        "subject": isinstance(info.get("subject"), str),
+        "start": isinstance(info.get("start"), str),
+        "protocol": isinstance(protocol, dict) and _all_of(str, protocol.get("columns", [])),
+        "settings": isinstance(info.get("settings", {}), dict),
+        "wiring": isinstance(wiring, dict) and _all_of(dict, list(wiring.values())),
+        "imported": isinstance(info.get("imported", {}), dict),
+    }
+    if damaged := next((key for key in sound if not sound[key]), None):
+        raise BadInput(f"{folder / INFO}, {damaged}: damaged; restore the file from a backup")
     return info
+
+
+def _all_of(kind: type, values: Any) -> bool:
+    return isinstance(values, list) and all(isinstance(value, kind) for value in values)
 
 
 def amend(folder: str | Path, changes: dict[str, Any], reason: str, operator: str = "") -> None:
@@ -88,7 +105,8 @@ def amend(folder: str | Path, changes: dict[str, Any], reason: str, operator: st
 
 
 def read_amendments(folder: Path) -> list[dict[str, Any]]:
-    notes = [read_json(path) for path in (folder / AMENDMENTS).glob("*.json")]
+    # On a shared or USB drive, macOS puts a "._NAME" beside each file.
+    notes = [read_json(path) for path in (folder / AMENDMENTS).glob("[!.]*.json")]
     try:
         notes = [note | {"changes": dict(note["changes"])} for note in notes]
         return sorted(notes, key=lambda note: datetime.fromisoformat(note["date"]))
