@@ -37,19 +37,22 @@ class Imported:
 
 
 def import_files(
-    paths: Iterable[str | Path], map: str | Path | None = None, out: str | Path = "data"
+    paths: str | Path | Iterable[str | Path],
+    map: str | Path | None = None,
+    out: str | Path = "data",
 ) -> Imported:
     """Makes a session under `out` for each one in the files. `map` is a YAML file."""
     meaning = read_yaml(map, ImportMap) if map else ImportMap()
     out, result = Path(out), Imported()
     present = _present(out)
     unmapped: dict[str, list[Printout]] = defaultdict(list)
-    for path, named in _files(paths):
+    for path, named in _files([paths] if isinstance(paths, str | Path) else paths):
         try:
             text = read_text(path)
             if named and not text.strip():
                 raise BadInput(f"{path}: is empty; copy it again")
-            reader = _reader(text, named or bool(meaning.columns) or path.suffix == ".xlsx")
+            workbook = path.suffix.lower() == ".xlsx"
+            reader = _reader(text, named or bool(meaning.columns) or workbook)
             if reader is None:
                 result.notes["passed over: in no format that can be imported"].append(path)
             elif reader is medpc and not (meaning.events or meaning.trials):
@@ -126,7 +129,7 @@ def _store(
         return
     try:
         info, events, notes = assemble(found, meaning, path, kind)
-    except ValueError as error:
+    except (OSError, ValueError) as error:  # Windows has no time zone for dates before 1970
         result.problems.append(f"{path}, subject {found.subject or '?'}: {error}")
         return
     mark = info["imported"]

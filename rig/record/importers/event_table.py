@@ -51,7 +51,7 @@ def read(path: Path, text: str, meaning: ImportMap) -> Iterator[Recording]:
         table = replace(table, frame=(frame := frame[~others]))
     table.refuse(frame[event] == "", event, "needs the event's name")
     names = set(frame[event].unique())
-    if not text.endswith("\n") and event == frame.columns[-1]:
+    if not text.endswith("\n") and path.suffix.lower() != ".xlsx" and event == frame.columns[-1]:
         *earlier, last = frame[event].tolist() or [""]
         if last not in earlier and any(name.startswith(last) for name in earlier):
             problem = "ends the file, which may be cut short; if it is whole, add a line break"

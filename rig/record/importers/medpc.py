@@ -60,10 +60,10 @@ def _recording(printout: Printout, meaning: ImportMap) -> Recording:
     for entry, times, codes in decoded:
         _check_tick(entry, times - zero, duration, notes)
         unsure = printout.open_end in (entry.array, entry.codes_in) and not entry.length
-        if unsure and times.max(initial=0) < 0.98 * duration:
+        if unsure and (printout.mid_line or times.max(initial=0) < 0.98 * duration):
             notes.append(
-                f"array {printout.open_end} ends the file before the End Time, with no padding, so "
-                'it may be cut short; check it against the original, or give its "length"'
+                f"array {printout.open_end} ends the file with no padding, so it may be cut "
+                'short; check it against the original, or give its "length"'
             )
         events += _events(entry, times - zero, codes, notes)
     events.sort(key=lambda event: event["t"])

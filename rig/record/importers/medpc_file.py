@@ -31,6 +31,7 @@ class Printout:
     arrays: dict[str, np.ndarray]
     comments: list[str]
     open_end: str = ""  # the array that ends the file, if nothing shows that it is whole
+    mid_line: bool = False  # the file ends with no line break, as MED-PC never leaves it
 
 
 def is_medpc(text: str) -> bool:
@@ -53,7 +54,8 @@ def _annotated(text: str, place: str) -> Iterator[Printout | BadInput]:
             printout = _session(body, named[1].strip() if named else "")
             if end == len(text):
                 _check_whole(printout, body, earlier)
-                printout = replace(printout, open_end=_open_end(printout, body))
+                open_end = _open_end(printout, body)
+                printout = replace(printout, open_end=open_end, mid_line=body[-1] != "\n")
         except ValueError as error:
             yield BadInput(f"{place}, session {number}: {error}")
         else:
@@ -133,7 +135,10 @@ def _check_whole(printout: Printout, body: str, earlier: list[Printout]) -> None
     if last and not last.startswith("\\"):
         decimals = len(["", *re.findall(r"\d[.,](\d+)$", before[-200:], re.MULTILINE)][-1])
         ending = rf"[.,]\d{{{decimals}}}" if decimals else r"\d"
-        if not re.fullmatch(rf".*:.*{ending}\s*", last):
+        # Whole numbers are aligned to the right, so one that is cut ends before the one above.
+        above = before.rpartition("\n")[2]
+        early = not decimals and above[:1] == " " and above[len(last) - 1 :][:2].isdecimal()
+        if (early and len(above) > len(last)) or not re.fullmatch(rf".*:.*{ending}\s*", last):
             raise ValueError(f'it stops in the middle of the line "{last.strip()}": {CUT_SHORT}')
     alike = [other for other in earlier if other.header.get("msn") == printout.header.get("msn")]
     final = max(printout.arrays, default="")
@@ -151,7 +156,9 @@ def _check_whole(printout: Printout, body: str, earlier: list[Printout]) -> None
 def _open_end(printout: Printout, body: str) -> str:
     """Padding, a seal, a short last row, a comment or an empty line each close an array."""
     letter, values = next(reversed(printout.arrays.items()), ("", np.empty(0)))
-    if not len(values) or values[-1] <= 0:
+    if not len(values):
+        return letter if body.endswith((f"\n{letter}:", f"\n{letter}:\n")) else ""
+    if values[-1] <= 0:
         return ""
     rows = body.rpartition(f"\n{letter}:")[2].lstrip().splitlines() or [""]
     full = rows[-1][:1] != "\\" and len(rows[-1].split()) >= len(rows[0].split())

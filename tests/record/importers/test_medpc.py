@@ -154,3 +154,21 @@ def test_an_array_that_ends_the_file_early_may_have_been_cut_between_rows(medpc,
     assert not cut("b", hour, -1)  # it runs to the End Time
     assert not cut("c", hour[:7], -1)  # its last row is short
     assert not cut("d", [*hour[:9], 0], -1)  # it is padded
+
+
+def test_a_cut_inside_a_whole_number_shows_against_the_row_above(medpc):
+    text = medpc(Y=[1010, 2020, 3030, 4040], width=2).replace(".000", "")
+    for cut in range(text.index("2:") + 3, len(text)):
+        (found,) = read_printouts(text[:cut], "box")
+        if isinstance(found, rig.BadInput):
+            assert "cut short" in str(found) and not text[:cut].endswith(("3030", "4040"))
+        else:
+            assert set(found.arrays["Y"]) <= {1010, 2020, 3030, 4040}
+
+
+def test_a_cut_near_the_end_time_or_before_the_first_row_is_remarked_on(medpc, bring):
+    late, empty = medpc("a", Y=[1, 3598, 3599]), medpc("b", Y=[])
+    for text in (late[: late.index("3598.000") + 8], empty[:-1]):
+        assert any("cut short" in note for note in bring(text, PRESSES).notes)
+    closed = bring(medpc("c", Y=[]), PRESSES)  # by an empty line
+    assert closed.sessions and not any("cut short" in note for note in closed.notes)

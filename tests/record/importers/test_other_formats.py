@@ -1,6 +1,7 @@
 import csv
 import io
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -189,3 +190,17 @@ def test_a_pycontrol_print_may_hold_tabs_and_quotes(sessions):
 def test_a_pycontrol_txt_that_stops_inside_a_line_says_so(bring):
     text = 'I Subject ID : m1\nI Start date : 2024/07/01 08:00:00\nE {"a": 1}\nD 5 1\nP 6 rew'
     assert "cut short" in next(iter(bring(text).notes))
+
+
+def test_one_path_needs_no_list(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "licks").write_text("time,event\n1,lick\n", encoding="utf-8")
+    assert rig.import_files("licks").onsets == {"lick": 1}
+    assert len(rig.import_files(tmp_path / "licks").repeated) == 1
+
+
+def test_a_workbook_is_found_in_any_case_and_needs_no_last_line_break(tmp_path, bring):
+    (folder := tmp_path / "sheets").mkdir()
+    pd.DataFrame({"time": [1, 2], "event": ["lever_2", "lever"]}).to_excel(folder / "m.xlsx")
+    (folder / "m.xlsx").rename(folder / "M1.XLSX")
+    assert bring(folder).onsets == {"lever_2": 1, "lever": 1}
