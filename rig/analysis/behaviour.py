@@ -64,7 +64,7 @@ def from_table(path: Path) -> dict[tuple[str, ...], Behaviour] | pd.DataFrame:
     table = read_table(path, TABLES)
     if table.shape == 2:
         return learning.counts_from_table(table)
-    frame, keys = table.frame, _table_keys(table)
+    frame, keys = table.frame, table_keys(table)
     if table.shape:
         rows = pd.DataFrame({"step": ratio.as_codes(table.one_of("action", _ACTIONS).tolist())})
         rows.index = frame.index
@@ -80,8 +80,8 @@ def from_table(path: Path) -> dict[tuple[str, ...], Behaviour] | pd.DataFrame:
     return {key: build(part.reset_index(drop=True)) for key, part in sessions}
 
 
-def _table_keys(table: Table) -> pd.DataFrame:
-    """Refuses the slips in a label that would silently cut a session in two."""
+def table_keys(table: Table) -> pd.DataFrame:
+    """Each row's `KEYS`. Refuses the slips in a label that would silently cut a session in two."""
     frame, stem = table.frame, table.path.stem
     defaults = {"subject": stem, "session": stem, "group": "", "condition": ""}
     keys = pd.DataFrame({key: frame.get(key, defaults[key]) for key in KEYS}, frame.index)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rig.analysis import learning
 from rig.analysis.batch import Batch
-from rig.analysis.behaviour import RATIO, TABLES, TWO_CHOICE, W_TRACK
+from rig.analysis.behaviour import RATIO, TABLES, TWO_CHOICE, W_TRACK, table_keys
 from rig.analysis.measures import KEYS, KINDS
 from rig.errors import BadInput, suggest
 from rig.files.table import read_table
@@ -83,10 +83,10 @@ def _from_table(path: Path, factor: str, rows: pd.DataFrame) -> pd.Series:
     if table.shape == 2:
         labels = learning.counts_from_table(table).set_index(table.frame.index)[KEYS]
     else:
-        labels = table.frame.filter(KEYS).assign(task=RATIO if table.shape else TWO_CHOICE)
-    keys, labels = list(labels), labels.assign(label=table.frame[factor]).drop_duplicates()
-    table.refuse(labels.duplicated(keys), factor, "differs within one session; give it one value")
-    return rows[keys].merge(labels.astype(rows[keys].dtypes), how="left")["label"]
+        labels = table_keys(table)
+    labels = labels.assign(label=table.frame[factor]).drop_duplicates()
+    table.refuse(labels.duplicated(KEYS), factor, "differs within one session; give it one value")
+    return rows[KEYS].merge(labels.astype(rows[KEYS].dtypes), how="left")["label"]
 
 
 def cohorts(
@@ -129,8 +129,9 @@ def _cohort(name: str, task: str, batch: Batch, rows: pd.DataFrame, notes: list[
         fractions = (counts.correct / counts.total).groupby([counts.index, counts.kind]).mean()
         measures = fractions.unstack().add_suffix("_fraction_correct").join(measures, how="outer")
     # Each folder has a name of its own; what subjects share is the order.
-    ordered = rows[rows.recorded].sort_values("session", kind="stable")
-    numbers = ordered.groupby("subject").cumcount() + 1
+    recorded = rows[rows.recorded]
+    order = learning.session_order(recorded.session)
+    numbers = order.groupby(recorded.subject).rank(method="first").astype(int)
     rows = rows.assign(session=[numbers.get(row, label) for row, label in rows.session.items()])
     return Cohort(
         name,

@@ -18,7 +18,7 @@ from rig.analysis.session_figures import choice_history
 from rig.analysis.session_report import METHODS, TRENDS, model_blocks
 from rig.analysis.workers import Progress
 from rig.errors import BadInput
-from rig.files.folder import writable
+from rig.files.folder import refuse_overwriting, writable
 from rig.files.table import write_table
 from rig.record.store import INFO
 
@@ -56,8 +56,8 @@ def fit(
 def results_folder(out: str | Path, stems: Sequence[str] = (), tables: Sequence[Path] = ()) -> Path:
     """`stems` name the CSV files to be written, none of which may be one of the user's `tables`."""
     for table in tables:
-        if table.resolve() in [Path(out, f"{stem}.csv").resolve() for stem in stems]:
-            raise BadInput(f"{table}: the results would overwrite it; choose another --out")
+        results = (Path(out, f"{stem}.csv") for stem in stems)
+        refuse_overwriting(table, results, "choose another --out")
     if (Path(out) / INFO).exists():
         raise BadInput(f"{out}: is a session, with a report of its own; choose another --out")
     return writable(out)

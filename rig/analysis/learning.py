@@ -74,10 +74,16 @@ def _session_numbers(table: Table, counts: pd.DataFrame) -> pd.Series:
     return numbers.astype(int)
 
 
+def session_order(names: pd.Series) -> pd.Series:
+    """A folder's name begins with its start. Those that share one end in _2, and on to _10."""
+    names = names.astype(str)
+    return names.map({name: place for place, name in enumerate(in_order(names))}).astype(int)
+
+
 def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
-    """Numbers each subject's sessions from 1. A recorded session's name begins with its date."""
+    """Numbers each subject's sessions from 1."""
     numbers = pd.to_numeric(rows.session, errors="coerce")
-    order = pd.Series(pd.factorize(rows.session.astype(str), sort=True)[0], rows.index)
+    order = session_order(rows.session)
     ranks = order.groupby([rows.group, rows.subject], dropna=False).rank(method="dense")
     return rows.assign(session=numbers.where(numbers <= MOST_SESSIONS, ranks).astype(int))
 

@@ -76,12 +76,12 @@ def ratio_measures(session: Session, steps: Codes, times: NDArray) -> Measures:
         entries, measures["magazine_checks"] = np.empty(0), None
     minutes = protocol_duration(session) / 60
     measures["active_per_minute"] = (measures["active_presses"] or 0) / minutes if minutes else None
-    starts = np.array(trials.get("start", ()), float)[1:]
+    starts, ends = trials.reindex(columns=["start", "end"]).to_numpy(float).T
     # With no ITI, a trial starts at the instant of the last one's completing press.
-    starts = np.fmax(starts, np.nextafter(np.array(trials.get("end", ()), float)[:-1], np.inf))
+    starts = np.maximum(starts[1:], np.nextafter(np.nan_to_num(ends[:-1]), np.inf))
     after_reward = trials["completed"].to_numpy()[:-1] == 1
     pauses = _waits(clock(starts), clock(times[steps == ACTIVE]))
-    measures["post_reward_pause"] = _median(pauses[after_reward[: len(pauses)]])
+    measures["post_reward_pause"] = _median(pauses[after_reward])
     pellets = clock(times[steps == REWARD])
     measures["collection_latency"] = _median(_waits(pellets, clock(entries)))
     return measures

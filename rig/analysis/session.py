@@ -43,8 +43,9 @@ def read(session: Session) -> tuple[Behaviour, Results]:
         "timing": measures.timing(session),
         "gaps": len(session.gaps),
     }
+    tracked = with_tracked_entries(session)
     try:
-        return from_session(with_tracked_entries(session)), about
+        return from_session(tracked), about
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         # A user's protocol may put anything in a column that has one of our names.
         note = f"The trials could not be read as a known task ({error!r})."
@@ -58,7 +59,9 @@ def store(session: Session, behaviour: Behaviour, results: Results) -> Results:
     trials = session.trials
     # A count that is missing from one row stays a whole number in the others.
     write_table(trials.convert_dtypes(), session.path / "trials.csv")
-    if (latent := series(behaviour, results)) is not None:
+    if (latent := series(behaviour, results)) is None:
+        (session.path / "series.csv").unlink(missing_ok=True)  # of an earlier fit
+    else:
         write_table(latent, session.path / "series.csv")
     write_report(session, behaviour, results)
     write_json(session.path / "results.json", results)  # last: it vouches for the others

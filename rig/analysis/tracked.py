@@ -1,6 +1,6 @@
 """Magazine entries that `rig track` stored beside a record, for a box with no magazine beam."""
 
-from functools import cached_property
+from dataclasses import replace
 from heapq import merge
 
 from rig.errors import BadInput
@@ -16,11 +16,9 @@ class TrackedSession(Session):
 
     def __init__(self, recorded: Session) -> None:
         super().__init__(recorded.path)
-        self._recorded = recorded
+        self._log = replace(recorded._log, events=self._merged(recorded.log, recorded.pauses))
 
-    @cached_property
-    def log(self) -> list[Event]:
-        recorded, pauses = self._recorded.log, self._recorded.pauses
+    def _merged(self, recorded: list[Event], pauses: list[tuple[float, float]]) -> list[Event]:
         try:
             entries = [
                 {"t": float(t), "kind": "input", "name": "magazine", "value": value}

@@ -12,12 +12,13 @@ from rig.analysis.positions import Point, Positions, read_deeplabcut, read_video
 from rig.analysis.sync import align_to_session
 from rig.analysis.tracked import TRACKING, with_tracked_entries
 from rig.errors import BadInput
-from rig.files.folder import writable
+from rig.files.folder import refuse_overwriting, writable
 from rig.files.table import write_table
 from rig.record.periods import high_periods
 from rig.record.session import Session, load
 from rig.record.store import write_json
 
+POSITIONS = "positions.csv"
 LONGEST_DOUBT = 1.0  # seconds for which a lost head is taken to be where it last was
 
 
@@ -52,6 +53,7 @@ def track(
     `offset` is the session time of the first frame. Radii and `hysteresis` are in cm.
     """
     record, file = load(session), Path(file)
+    refuse_overwriting(file, [record.path / POSITIONS], "rename it")
     if not (min(radius, lever_radius, fps or 1) > 0 <= hysteresis and math.isfinite(offset or 0)):
         raise BadInput("--radius, --lever-radius and --fps must be above 0, and --hysteresis 0 up")
     if file.suffix.lower() in (".h5", ".pickle"):
@@ -94,7 +96,7 @@ def track(
     settings = {"file": str(file.resolve()), "part": found.part, "fps": fps, "offset": offset}
     settings |= {"pixels_per_cm": per_cm, "radius": radius, "hysteresis": hysteresis, **places}
     settings |= {"lever_radius": lever_radius, "likelihood": likelihood, "brightness": brightness}
-    write_table(frame.round(4), writable(record.path) / "positions.csv")
+    write_table(frame.round(4), writable(record.path) / POSITIONS)
     stored = {"settings": settings, "measures": measures, "notes": notes}
     write_json(record.path / TRACKING, stored | {"magazine_entries": entries.round(6).tolist()})
     used = with_tracked_entries(record) is not record

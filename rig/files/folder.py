@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
@@ -36,11 +37,20 @@ def write_whole(path: Path, data: str | bytes) -> None:
             os.fsync(file.fileno())
         move(draft, path)
     except OSError as error:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
         raise BadInput(
             f"{path}: cannot be written ({error.strerror}); close it in other programs, "
             "and check that the disk has room"
         ) from None
+
+
+def refuse_overwriting(source: Path, results: Iterable[Path], mend: str) -> None:
+    """Compares files and not names, since Windows and macOS take `Fits.csv` for `fits.csv`."""
+    for result in results:
+        with suppress(OSError):
+            if source.samefile(result):
+                raise BadInput(f"{source}: the results would overwrite it; {mend}")
 
 
 def move(draft: Path, path: Path) -> Path:

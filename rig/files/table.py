@@ -174,7 +174,7 @@ def _sheets(path: Path) -> list[str]:
         if sum(part.file_size for part in ZipFile(workbook).infolist()) > MAX_BYTES:
             raise BadZipFile("it unpacks to over 500 MB")
         sheets = pd.read_excel(workbook, sheet_name=None, header=None, dtype=str, na_filter=False)
-    except (BadZipFile, KeyError, OSError, ValueError) as error:
+    except Exception as error:  # from the zip, zlib and XML layers, which share no base class
         raise BadInput(f"{path}: not a readable workbook ({error}); save it as CSV") from None
     return [sheet.to_csv(header=False, index=False) for sheet in sheets.values()]
 

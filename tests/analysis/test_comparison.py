@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import rig
+from rig.analysis.learning import fit_learning
 from rig.record.log import encode
 from rig.record.store import amend
 
@@ -191,3 +192,24 @@ def test_a_factor_with_the_name_of_a_result_is_refused(tmp_path, name):
     path.write_text(path.read_text(encoding="utf-8").replace("litter", name), encoding="utf-8")
     with pytest.raises(rig.BadInput, match=f'"{name}" is also .* rename'):
         rig.compare(path, between=name)
+
+
+def test_each_animals_own_table_gives_its_own_factor(tmp_path):
+    for i in range(4):
+        rows = {"choice": "left", "rewarded": [1] * (i + 1), "sex": "FM"[i % 2]}
+        pd.DataFrame(rows).to_csv(tmp_path / f"m{i}.csv", index=False)
+    subjects = rig.compare(sorted(tmp_path.glob("m?.csv")), between="sex").tables["subjects"]
+    sexes = dict(zip(subjects.subject, subjects.sex, strict=True))
+    assert sexes == {"m0": "F", "m1": "M", "m2": "F", "m3": "M"}
+
+
+def test_the_tenth_session_with_one_start_follows_the_ninth(tmp_path):
+    days = list(range(1, 13))
+    licks = [("m1", day, t, "lick") for day in days for t in range(day)]
+    pd.DataFrame(licks, columns=["subject", "session", "time", "event"]).to_csv(tmp_path / "t.csv")
+    imported = rig.import_files(tmp_path / "t.csv", out=tmp_path / "data").sessions
+    subjects = rig.compare(tmp_path / "data", within="session").tables["subjects"]
+    assert subjects.query("measure == 'lick_count'").value.tolist() == days
+    counts = {"subject": "m1", "session": [path.name for path in imported], "kind": "inbound"}
+    curves = fit_learning(pd.DataFrame(counts | {"correct": days, "total": 12})).curves
+    assert curves.correct.tolist() == days

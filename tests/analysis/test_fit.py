@@ -8,7 +8,7 @@ import rig
 from rig.analysis import workers
 from rig.analysis.batch import fit_paths
 from rig.errors import BadInput
-from rig.record.store import amend
+from rig.record.store import amend, write_session
 
 SHORT = {"duration": "10 min"}
 
@@ -168,3 +168,15 @@ def test_the_report_keeps_a_hidden_condition_hidden(tmp_path):
     assert "muscimol" in set(rig.fit(tmp_path / "data", tmp_path).measures.condition)
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "muscimol" not in report and ">tea<" in report
+
+
+def test_ratio_trials_need_no_end_and_a_series_of_an_earlier_fit_goes(tmp_path):
+    row = {"ratio": 1, "completed": 1, "active_presses": 1}
+    log = []
+    for number, (start, press) in enumerate([(0, 1), (10, 13), (20, 25), (30, 37)], 1):
+        log.append({"t": press, "kind": "input", "name": "active_lever", "value": 1})
+        log.append(log[-1] | {"kind": "trial", "value": number, "row": row | {"start": start}})
+    info = {"subject": "m1", "start": "2024-01-02T09:00:00+00:00", "protocol": {"name": "own"}}
+    (series := write_session(tmp_path, info, log) / "series.csv").touch()
+    assert rig.fit(tmp_path).measures.post_reward_pause.tolist() == [5]
+    assert not series.exists()

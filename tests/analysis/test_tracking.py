@@ -110,3 +110,16 @@ def test_real_deeplabcut_table(recordings, session):
     assert per_cm * 65.5 == pytest.approx(693.10, abs=0.3)
     path = np.hypot(frame.x.diff(), frame.y.diff()).sum() * per_cm
     assert path == pytest.approx(7281.41, abs=0.5)
+
+
+def test_a_table_named_as_the_result_is_not_overwritten(session):
+    before = deeplabcut(table := session / "positions.csv", [9, 0, 9]).read_bytes()
+    with pytest.raises(rig.BadInput, match="would overwrite it"):
+        rig.track(session, table, fps=1, **PLACES)
+    assert table.read_bytes() == before
+
+
+def test_damaged_entries_do_not_make_the_session_another_task(session):
+    (session / "tracking.json").write_text("{}", encoding="utf-8")
+    with pytest.raises(rig.BadInput, match="damaged; run rig track again"):
+        rig.fit(session)

@@ -16,11 +16,13 @@ from rig.analysis.photometry.report import write_report
 from rig.analysis.photometry.trace import corrected_trace
 from rig.analysis.sync import Alignment, align_to_session, nearest
 from rig.errors import BadInput
-from rig.files.folder import writable
+from rig.files.folder import refuse_overwriting, writable
 from rig.files.table import write_table
 from rig.record.periods import onsets
 from rig.record.session import Session, load
 from rig.record.store import write_json
+
+_TABLES = ("trace", "amplitudes", "means")
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,8 @@ def photometry(
     folder = out or (
         record.path / "photometry" if record else f"{Path(read.source).stem}_photometry"
     )
+    tables = (Path(folder, f"{name}.csv") for name in _TABLES)
+    refuse_overwriting(Path(read.source), tables, "choose another --out")
     columns = {"t": trace.t, "signal": trace.signal, "control": trace.control}
     result = Photometry(
         writable(folder),
@@ -176,7 +180,7 @@ def _recovery(session: Session, measured: pd.DataFrame) -> list[str]:
 
 
 def _write(result: Photometry, source: str) -> None:
-    for name in ("trace", "amplitudes", "means"):
+    for name in _TABLES:
         write_table(getattr(result, name).round(6), result.folder / f"{name}.csv")
     summary = {"recording": source, "sync": result.alignment and result.alignment.summary()}
     remarks = {"trends": result.trends, "notes": result.notes, "warnings": result.warnings}

@@ -234,3 +234,12 @@ def test_rows_may_be_stamped_with_the_time_of_day(analyse):
     assert recovered(analyse(frame, offset=0))
     with pytest.raises(rig.BadInput, match="no column is left to be the signal"):
         analyse(frame.assign(**{"465": np.nan}), offset=0)
+
+
+def test_a_recording_named_as_a_result_is_not_overwritten(tmp_path):
+    signal, control = light(t := np.arange(0, 60, 0.05))
+    pd.DataFrame({"time": t, "465": signal, "405": control}).to_csv(file := tmp_path / "trace.csv")
+    before = file.read_bytes()
+    with pytest.raises(rig.BadInput, match="would overwrite it"):
+        rig.photometry(None, file, out=tmp_path)
+    assert file.read_bytes() == before
