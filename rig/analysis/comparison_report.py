@@ -9,20 +9,18 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from rig import __version__
-from rig.analysis import learning, page
+from rig.analysis import page
 from rig.analysis.behaviour import RATIO
 from rig.analysis.cohort import PAPERS_MODEL
 from rig.analysis.cohort_results import EVERY_SESSION, CohortResults, shared_notes
 from rig.analysis.group_learning import group_learning_blocks
+from rig.analysis.learning_report import learning_blocks
 from rig.analysis.page import Block
-from rig.analysis.session_report import METHODS
+from rig.analysis.session_report import METHODS, UNITS
 from rig.models.design import Tested, listed
 from rig.models.statistics import Finding
 
 _UNBROKEN = "\N{NO-BREAK SPACE}"
-_UNITS = dict.fromkeys(
-    ("median_latency", "post_reward_pause", "collection_latency", "duration"), " (s)"
-) | {"volume": " (mL)"}
 _TESTS = {
     "paired t": "Two levels of {within} were compared by paired t tests.",
     "Mann-Whitney": "Two levels of {between} were compared by Mann-Whitney tests (the smaller U).",
@@ -56,7 +54,7 @@ _RAW_VALUES = (
 
 
 def blocks(notes: list[str], cohorts: list[CohortResults]) -> Iterator[Block]:
-    yield from _warnings(notes)
+    yield from page.warnings(notes)
     for results in cohorts:
         verdict, found = headlines(results)
         yield page.heading(f"Results: {results.cohort.name}")
@@ -68,7 +66,7 @@ def blocks(notes: list[str], cohorts: list[CohortResults]) -> Iterator[Block]:
         if results.cohort.task in PAPERS_MODEL:
             yield from _models(results)
         if results.learning:
-            yield from learning.learning_blocks(results.learning.each, results.learning.groups)
+            yield from learning_blocks(results.learning.each, results.learning.groups)
             yield from _section(results.learning.tested, results)
             yield from group_learning_blocks(results.learning)
         yield page.heading("Methods")
@@ -102,12 +100,6 @@ def _commonest(selection: pd.DataFrame) -> str:
     return f"{verdict} {name} (protected exceedance probability {chance:.2f}). "
 
 
-def _warnings(notes: list[str]) -> Iterator[Block]:
-    yield from map(page.warning, notes[:10])
-    if notes[10:]:
-        yield page.folded(f"{len(notes) - 10} more notes", map(page.warning, notes[10:]))
-
-
 def _models(results: CohortResults) -> Iterator[Block]:
     cohort, selection, model = results.cohort, results.selection, PAPERS_MODEL[results.cohort.task]
     yield page.heading("Model selection")
@@ -132,7 +124,7 @@ def _models(results: CohortResults) -> Iterator[Block]:
 
 
 def _section(tested: list[Tested], results: CohortResults) -> Iterator[Block]:
-    yield from _warnings(shared_notes(tested))
+    yield from page.warnings(shared_notes(tested))
     if not (shown := [one for one in tested if one.means.count().any()]):
         return
     yield _figure(shown, results)
@@ -172,16 +164,13 @@ def _p(p: float, equals: str = "") -> str:
 def _figure(tested: list[Tested], results: CohortResults) -> Block:
     over_days = results.within == "session" and tested[0].means.shape[1] > 1
     wide = over_days or tested[0].means.index.levshape[0] * tested[0].means.shape[1] > 6
-    columns = 2 if wide or len(tested) < 3 else 3
-    rows = -(-len(tested) // columns)
-    sheet, panels = page.figure(rows, columns, height=2.5 * rows + 0.3)
+    sheet, panels = page.grid(len(tested), 2 if wide else 3, 2.5)
+    sheet.set_figheight(sheet.get_figheight() + 0.3)  # for the legend
     legend: dict[str, Any] = {}
-    for one, panel in zip(tested, panels, strict=False):
+    for one, panel in zip(tested, panels, strict=True):
         legend |= (_over_days if over_days else _side_by_side)(panel, one.means)
-        panel.set_ylabel(one.measure + _UNITS.get(one.measure, ""))
+        panel.set_ylabel(one.measure + (f" ({UNITS[one.measure]})" if one.measure in UNITS else ""))
         panel.yaxis.set_major_locator(MaxNLocator(4))
-    for spare in panels[len(tested) :]:
-        spare.set_visible(False)
     if legend := {f" {name}": mark for name, mark in legend.items() if name}:
         sheet.legend(legend.values(), legend, loc="upper center", ncols=6, frameon=False)
         top = 1 - 0.3 * -(-len(legend) // 6) / sheet.get_figheight()

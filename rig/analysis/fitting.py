@@ -11,6 +11,7 @@ import pandas as pd
 from rig.analysis import learning, page
 from rig.analysis.batch import Batch, Paths, fit_paths, sort_paths
 from rig.analysis.behaviour import RATIO, TWO_CHOICE
+from rig.analysis.learning_report import learning_blocks
 from rig.analysis.measures import KEYS
 from rig.analysis.page import Block
 from rig.analysis.results import SERIES_MODEL, series
@@ -47,7 +48,7 @@ def fit(
     if len(batch.counts):
         curves = learning.fit_learning(batch.counts)
         learning.write_learning(curves, out)
-        blocks += learning.learning_blocks(curves)
+        blocks += learning_blocks(curves)
     names = ", ".join(path.name for path in tables[:3]) or f"{len(batch.sessions)} sessions"
     page.write_page(out / "report.html", f"Fits of {names}", blocks)
     return batch
@@ -91,9 +92,7 @@ def _blocks(batch: Batch) -> Iterator[Block]:
         f"{row.subject}, {row.session}: has gaps in which the box was not running."
         for row in sessions[sessions["gaps"] > 0].itertuples()
     ]
-    yield from map(page.warning, notes[:10])
-    if notes[10:]:
-        yield page.folded(f"{len(notes) - 10} more notes", map(page.warning, notes[10:]))
+    yield from page.warnings(notes)
     for task, rows in sessions.groupby("task"):
         yield page.heading(f"{str(task).capitalize()} sessions: {len(rows)}")
         measures = batch.measures.loc[rows.index].dropna(axis=1, how="all")
@@ -138,17 +137,14 @@ def _models(batch: Batch, task: str, sessions: pd.DataFrame) -> Iterator[Block]:
 
 def _estimates(intervals: pd.DataFrame, model: str) -> Block:
     groups = list(intervals.groupby("parameter", sort=False))
-    rows = (len(groups) + 3) // 4
-    sheet, panels = page.figure(rows, min(4, len(groups)), height=2.4 * rows)
-    for (name, found), panel in zip(groups, panels, strict=False):
+    sheet, panels = page.grid(len(groups), 4, 2.4)
+    for (name, found), panel in zip(groups, panels, strict=True):
         found = found.sort_values("estimate")
         rank, doubtful = np.arange(1, len(found) + 1), found["caution"].notna().to_numpy()
         panel.vlines(rank, found["lower"], found["upper"], color=page.PALETTE[5], lw=0.8)
         panel.plot(rank[~doubtful], found["estimate"][~doubtful], "k.", ms=3)
         panel.plot(rank[doubtful], found["estimate"][doubtful], "x", c=page.PALETTE[1], ms=3)
         panel.set(ylabel=name, xlabel="Session, by rank")
-    for spare in panels[len(groups) :]:
-        spare.set_visible(False)
     caption = f"Each session's estimates of {model}, with 95% intervals. A cross marks a value "
     return page.image(
         sheet, caption + "that is no finding: on a limit, or barely fixed by the data."

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rig.analysis import learning, page
+from rig.analysis.learning_report import kind_panels
 from rig.models.design import Tested, compare_measure, in_order, listed
 from rig.models.group_curve import MODELS, GroupCurve, group_curve, obstacle, probability_above
 
@@ -95,7 +96,7 @@ def group_learning_blocks(fitted: GroupLearning) -> Iterator[page.Block]:
     if fitted.curves.empty:
         return
     kinds, groups = list(fitted.curves.kind.unique()), fitted.groups
-    sheet, panels = learning.kind_panels(kinds, "Session")
+    sheet, panels = kind_panels(kinds, "Session")
     for (kind, group, model), rows in fitted.curves.groupby(["kind", "group", "model"], sort=False):
         panel, colour = panels[kinds.index(kind)], page.colour(groups.index(group))
         if model == "glm":
@@ -107,7 +108,7 @@ def group_learning_blocks(fitted: GroupLearning) -> Iterator[page.Block]:
         panel.legend(frameon=False, loc="lower right")
     yield page.image(sheet, "The state-space model with its 95% band, and the GLM (dashed).")
     if len(above := fitted.above[fitted.above.model == MODELS[0]]):
-        sheet, panels = learning.kind_panels(kinds, "Session")
+        sheet, panels = kind_panels(kinds, "Session")
         for (kind, group, other), rows in above.groupby(["kind", "group", "other"], sort=False):
             panel, label = panels[kinds.index(kind)], f"P({group} above {other})"
             panel.plot(rows.session, rows.probability_above, ".-", label=label)

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
-from rig.analysis import page
 from rig.errors import BadInput
 from rig.files.table import Table, write_table
 from rig.models.design import in_order
@@ -17,7 +14,7 @@ from rig.models.learning_curve import LearningCurve, learning_curve
 COLUMNS = ("session", "kind", "correct", "total")
 MOST_SESSIONS = 2000
 MOST_TRIALS = 1_000_000
-_ANIMAL = ["subject", "group", "kind"]
+ANIMAL = ["subject", "group", "kind"]
 _BAND = ["probability", "lower", "upper"]
 
 
@@ -50,7 +47,7 @@ def counts_from_table(table: Table) -> pd.DataFrame:
     table.refuse(counts.correct > counts.total, "correct", "is more than the total")
     if (counts.group != "").any():
         table.refuse(counts.group == "", "group", "needs a value, as other rows have one")
-    repeated = counts.duplicated([*_ANIMAL, "session"])
+    repeated = counts.duplicated([*ANIMAL, "session"])
     mend = "keep one row, and number a subject's sessions on through all its conditions"
     table.refuse(repeated, "session", f"comes twice for this subject and kind; {mend}")
     return counts.reset_index(drop=True)
@@ -91,16 +88,16 @@ def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
 def fit_learning(counts: pd.DataFrame) -> Learning:
     """`counts` has `subject`, `COLUMNS` and perhaps `group`."""
     counts = counts.assign(group=counts.get("group", "")).fillna({"group": ""})
-    twice = counts.duplicated([*_ANIMAL, "session"]) & counts.session.astype(str).str.isdigit()
+    twice = counts.duplicated([*ANIMAL, "session"]) & counts.session.astype(str).str.isdigit()
     if twice.any():
         row = counts[twice].iloc[0]
         raise BadInput(f"{row.subject}, session {row.session}: is in the tables twice; keep one")
     counts = _numbered(counts)
-    curves = counts.groupby([*_ANIMAL, "session"], as_index=False)[["correct", "total"]].sum()
+    curves = counts.groupby([*ANIMAL, "session"], as_index=False)[["correct", "total"]].sum()
     sessions, correct, total = curves[["session", "correct", "total"]].to_numpy().T
     bands = np.full((len(curves), 3), np.nan)
     animals = []
-    for animal, rows in curves.groupby(_ANIMAL).indices.items():
+    for animal, rows in curves.groupby(ANIMAL).indices.items():
         learned = variance = None
         if curve := learning_curve(correct[rows], total[rows]):
             bands[rows] = np.c_[curve.probability, curve.lower, curve.upper]
@@ -109,68 +106,12 @@ def fit_learning(counts: pd.DataFrame) -> Learning:
         animals.append((*animal, learned, variance))
     curves[_BAND] = bands
     types = {"learning_session": "Int64", "walk_variance": "float"}
-    return Learning(pd.DataFrame(animals, columns=[*_ANIMAL, *types]).astype(types), curves)
+    return Learning(pd.DataFrame(animals, columns=[*ANIMAL, *types]).astype(types), curves)
 
 
 def write_learning(fitted: Learning, out: Path) -> None:
     write_table(fitted.learning, out / "learning.csv")
     write_table(fitted.curves, out / "curves.csv")
-
-
-def learning_blocks(fitted: Learning, groups: list[str] | None = None) -> list[page.Block]:
-    """The report's section on learning over sessions. `groups` gives the order of the colours."""
-    learning, curves = fitted.learning, fitted.curves.dropna(subset="probability")
-    verdict = learning.learning_session.astype(object).mask(
-        learning.learning_session.isna(), "never"
-    )
-    shown = learning.assign(
-        learning_session=verdict.mask(learning.walk_variance.isna(), "too few sessions")
-    )
-    blocks: list[page.Block] = [page.heading("Learning over sessions")]
-    if too_few := learning.subject[learning.walk_variance.isna()].unique().tolist():
-        names = ", ".join(map(str, too_few))
-        blocks.append(page.warning(f"Under three sessions is too little for a curve: {names}."))
-    if not curves.empty:
-        blocks.append(_curves_figure(curves, learning, groups or in_order(curves.group)))
-    return [
-        *blocks,
-        "The learning session is the first from which the lower limit of the 90% band stays above "
-        "chance. Once it is there, a session without errors keeps it there.",
-        page.folded("Each subject's learning session", [page.table(shown)]),
-    ]
-
-
-def _curves_figure(curves: pd.DataFrame, learning: pd.DataFrame, groups: list[str]) -> page.Block:
-    kinds = sorted(set(curves.kind))
-    learned = learning.set_index(_ANIMAL).learning_session
-    few = curves.subject.nunique() <= 3
-    sheet, panels = kind_panels(kinds, "Session")
-    for kind, panel in zip(kinds, panels, strict=False):
-        legend = {}
-        for (subject, group), rows in curves[curves.kind == kind].groupby(["subject", "group"]):
-            colour = page.colour(groups.index(group))
-            (legend[group],) = panel.plot(rows.session, rows.probability, c=colour, lw=1, alpha=0.7)
-            if few:
-                panel.fill_between(rows.session, rows.lower, rows.upper, fc=colour, alpha=0.15)
-            at = rows[rows.session.isin([learned[subject, group, kind]])]
-            panel.plot(at.session, at.probability, "o", c=colour, ms=4)
-        if any(legend):
-            panel.legend(legend.values(), legend, frameon=False, loc="lower right")
-    bands = "Shading is the 90% band." if few else "Their 90% bands are in curves.csv."
-    return page.image(sheet, f"Each subject's curve, with a dot at its learning session. {bands}")
-
-
-def kind_panels(kinds: list[str], step: str) -> tuple[Any, list[Any]]:
-    """Axes for the probability of a correct trial, one for each kind of trial."""
-    rows = (len(kinds) + 1) // 2
-    sheet, panels = page.figure(rows, min(2, len(kinds)), height=3.2 * rows)
-    for kind, panel in zip(kinds, panels, strict=False):
-        panel.set(title=kind, xlabel=step, ylabel="Probability correct", ylim=(0, 1.02))
-        panel.axhline(0.5, c="grey", ls=":", lw=1)
-        panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-    for spare in panels[len(kinds) :]:
-        spare.set_visible(False)
-    return sheet, panels
 
 
 def trial_curves(trials: pd.DataFrame) -> dict[str, LearningCurve]:
@@ -179,21 +120,3 @@ def trial_curves(trials: pd.DataFrame) -> dict[str, LearningCurve]:
         str(k): learning_curve(rows.correct.astype(int)) for k, rows in trials.groupby("kind")
     }
     return {kind: curve for kind, curve in fitted.items() if curve}
-
-
-def trial_curve_blocks(trials: pd.DataFrame) -> list[page.Block]:
-    """A session report's section on learning within the session."""
-    title = page.heading("Learning within the session")
-    if trials.empty or not (curves := trial_curves(trials)):
-        return [title, "Under three trials of a kind is too little for a curve."]
-    sheet, panels = kind_panels(list(curves), "Trial of this kind")
-    verdicts = []
-    for (kind, curve), panel in zip(curves.items(), panels, strict=False):
-        steps = range(1, len(curve.probability) + 1)
-        panel.plot(steps, curve.probability)
-        panel.fill_between(steps, curve.lower, curve.upper, alpha=0.2)
-        panel.plot(steps, 0.01 + trials.correct[trials.kind == kind].astype(int) * 0.99, "k|", ms=5)
-        state = f"above chance from trial {curve.learned_at}"
-        verdicts.append(f"{kind}: {state if curve.learned_at else 'not reliably above chance'}")
-    caption = "Correct trials (top), errors (bottom) and the curve with its 90% band; "
-    return [title, page.image(sheet, caption + "; ".join(verdicts) + ".")]

@@ -6,7 +6,7 @@ A plain `str` is always escaped on its way into a page; only the blocks made her
 import base64
 import io
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,13 @@ def heading(text: str) -> Markup:
 
 def warning(text: str) -> Markup:
     return Markup('<p class="warning">{}</p>').format(text)
+
+
+def warnings(notes: list[str]) -> Iterator[Markup]:
+    """The first ten, and the rest folded."""
+    yield from map(warning, notes[:10])
+    if notes[10:]:
+        yield folded(f"{len(notes) - 10} more notes", map(warning, notes[10:]))
 
 
 def folded(summary: str, blocks: Iterable[Block]) -> Markup:
@@ -80,6 +87,15 @@ def figure(
         panel.set_prop_cycle(color=PALETTE)
         panel.spines[["top", "right"]].set_visible(False)
     return sheet, panels
+
+
+def grid(count: int, across: int, row_height: float, **options: Any) -> tuple[Figure, list[Any]]:
+    """A figure of `count` axes, in rows of up to `across`."""
+    rows = math.ceil(count / across)
+    sheet, panels = figure(rows, min(count, across), rows * row_height, **options)
+    for spare in panels[count:]:
+        spare.set_visible(False)
+    return sheet, panels[:count]
 
 
 def image(sheet: Figure, caption: str) -> Markup:

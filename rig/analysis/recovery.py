@@ -173,15 +173,12 @@ def _blocks(found: Recovery) -> Iterator[page.Block]:
     yield f"{found.method} Coverage is the share of 95% intervals that hold the true value."
     yield page.table(found.parameters)
     groups = list(found.runs.groupby("parameter", sort=False))
-    rows = (len(groups) + 3) // 4
-    sheet, panels = page.figure(rows, min(4, len(groups)), height=2.4 * rows)
-    for (name, runs), panel in zip(groups, panels, strict=False):
+    sheet, panels = page.grid(len(groups), 4, 2.4)
+    for (name, runs), panel in zip(groups, panels, strict=True):
         panel.plot(runs["true"], runs["estimate"], ".", ms=3)
         panel.axline((runs["true"].mean(),) * 2, slope=1, c="grey", ls=":")
         panel.set(title=name, xlabel="True", ylabel="Estimate")
         panel.locator_params(nbins=3)
-    for spare in panels[len(groups) :]:
-        spare.set_visible(False)
     yield page.image(sheet, "Each session's estimate against the value that made it.")
     if found.confusion.empty:
         return

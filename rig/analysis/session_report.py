@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from rig.analysis import learning, page, session_figures
+from rig.analysis import page, session_figures
 from rig.analysis.behaviour import RATIO, TWO_CHOICE, W_TRACK, Behaviour
+from rig.analysis.learning_report import trial_curve_blocks
 from rig.analysis.page import Block, cell
 from rig.analysis.results import FREE_RUNS, SERIES_MODEL, Results, ratio_runs, series
 from rig.record.session import Session
@@ -126,7 +127,7 @@ def _summary(session: Session, results: Results) -> Iterator[Block]:
 def _task_figures(behaviour: Behaviour, results: Results) -> Iterator[Block]:
     rows, latent = behaviour.rows, series(behaviour, results)
     if behaviour.task == W_TRACK:
-        yield from learning.trial_curve_blocks(rows)
+        yield from trial_curve_blocks(rows)
     elif behaviour.task == TWO_CHOICE and len(rows):
         yield session_figures.choice_history(rows, latent)
     elif behaviour.task == RATIO and len(rows):

@@ -140,19 +140,16 @@ def _blocks(table: pd.DataFrame) -> Iterator[page.Block]:
         yield f"The maps show {MOST_PANELS} of {len(parts)} slices; sweep.csv holds them all."
         parts = [parts[i] for i in np.linspace(0, len(parts) - 1, MOST_PANELS).astype(int)]
     for measure in MEASURES:
-        rows, columns = (len(parts) + 4) // 5, min(5, len(parts))
-        height = rows * min(4, 0.7 + 7.2 / columns)
-        sheet, panels = page.figure(rows, columns, height, sharex=True, sharey=True)
+        height = min(4, 0.7 + 7.2 / min(5, len(parts)))
+        sheet, panels = page.grid(len(parts), 5, height, sharex=True, sharey=True)
         sheet.set_layout_engine("constrained")
         scale = {"vmin": table[measure].min(), "vmax": table[measure].max(), "cmap": "cividis"}
-        for (levels, part), panel in zip(parts, panels, strict=False):
+        for (levels, part), panel in zip(parts, panels, strict=True):
             grid = part.pivot(index=down, columns=across, values=measure)
             mesh = panel.pcolormesh(grid.columns, grid.index, grid, **scale)
             title = "\n".join(f"{name} {level:g}" for name, level in zip(rest, levels, strict=True))
             panel.set_title(title, fontsize="medium")
             panel.set(xlabel=across, ylabel=down)
             panel.label_outer()
-        for spare in panels[len(parts) :]:
-            spare.set_visible(False)
         sheet.colorbar(mesh, ax=panels, label=measure, pad=0.01)
         yield page.image(sheet, f"{measure}: the mean of {facts['runs']} runs at each point.")

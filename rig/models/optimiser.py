@@ -24,7 +24,6 @@ BLOCK = 1000  # so many factors of at most 2 cannot overflow
 
 for _rule in (rules.learn, rules.learn_by_outcome, rules.right_logit, rules.action_logit):
     register_jitable(_rule)
-register_jitable(rules.logistic)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from rig.analysis import learning
+from rig.analysis.learning_report import learning_blocks, trial_curve_blocks
 from rig.errors import BadInput
 from rig.files.table import read_table
 
@@ -69,7 +70,7 @@ def test_a_bad_row_is_named(tmp_path, row, message):
 
 def test_too_few_sessions_is_not_called_never_learning(tmp_path):
     rows = ["1,inbound,9,10", "2,inbound,9,10", *(f"{day},outbound,5,10" for day in (1, 2, 3))]
-    text = "".join(learning.learning_blocks(learning.fit_learning(counts(table(tmp_path, *rows)))))
+    text = "".join(learning_blocks(learning.fit_learning(counts(table(tmp_path, *rows)))))
     assert text.index("too few sessions") < text.index("outbound") < text.index("never<")
 
 
@@ -79,5 +80,5 @@ def test_curve_within_a_session_finds_when_errors_stopped():
     curves = learning.trial_curves(trials)
     assert list(curves) == ["inbound"]
     assert 35 < curves["inbound"].learned_at < 48
-    assert "inbound: above chance from trial" in learning.trial_curve_blocks(trials)[1]
-    assert "too little" in learning.trial_curve_blocks(trials.tail(2))[1]
+    assert "inbound: above chance from trial" in trial_curve_blocks(trials)[1]
+    assert "too little" in trial_curve_blocks(trials.tail(2))[1]

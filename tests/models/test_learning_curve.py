@@ -67,11 +67,18 @@ def test_filter_finds_the_posterior_mode_for_any_counts(counts, variance):
 
 def test_the_90_percent_band_covers_but_for_the_doubt_in_the_walk_variance():
     random = np.random.default_rng(1)
-    known, estimated = [], []
+    known, estimated, variances = [], [], []
     for x in random.normal(0, 0.4, (300, 14)).cumsum(axis=1):
         correct = random.binomial(40, expit(x))
         walk, curve = smooth(correct, 40, 0.4**2), learning_curve(correct, 40)
         known.append(abs(walk.mean[1:] - x) < 1.645 * np.sqrt(walk.variance[1:]))
         estimated.append((curve.lower < expit(x)) & (expit(x) < curve.upper))
+        variances.append(curve.walk_variance)
+    assert np.median(variances) / 0.4**2 == pytest.approx(2 / 3, abs=0.03)
     assert np.mean(known) == pytest.approx(0.9, abs=0.02)
-    assert np.mean(estimated) > 0.8
+    assert np.mean(estimated) == pytest.approx(0.82, abs=0.01)
+
+
+def test_an_animal_at_chance_is_seldom_called_a_learner():
+    animals = np.random.default_rng(1).binomial(40, 0.5, (300, 14))
+    assert np.mean([bool(learning_curve(correct, 40).learned_at) for correct in animals]) < 0.03
