@@ -42,7 +42,7 @@ def photometry(
     recording: str | Path | None = None,
     *,
     out: str | Path | None = None,
-    events: Iterable[str] = (),
+    events: str | Iterable[str] = (),
     signal: str | None = None,
     control: str | None = None,
     detector: str | None = None,
@@ -57,6 +57,9 @@ def photometry(
     Without a session, the recording's own TTLs are the events. `offset` is the session time of
     the recording's zero, for one that has no sync pulses. The rest are `rig photometry`'s options.
     """
+    if not all(0 < value < np.inf for value in (tick, rate) if value is not None):
+        raise BadInput("--tick and --rate must be above 0")
+    events = [events] if isinstance(events, str) else list(events)
     record = load(session) if session else None
     read = _read(record, recording, time, tick, rate)
     sensor, reference, used = separate(read, signal, control, detector, interleave)
@@ -74,7 +77,7 @@ def photometry(
             warnings.append(f"The recording is of {read.subject}, not {record.subject}.")
     trace = corrected_trace(sensor, reference, read.source)
     if record:
-        chosen = session_events(record, list(events), used)
+        chosen = session_events(record, events, used)
     else:
         picked = [read.pick(name, "--event") for name in events]
         chosen = as_events({name: lines.get(name, np.empty(0)) for name in picked or lines})

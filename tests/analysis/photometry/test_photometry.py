@@ -243,3 +243,16 @@ def test_a_recording_named_as_a_result_is_not_overwritten(tmp_path):
     with pytest.raises(rig.BadInput, match="would overwrite it"):
         rig.photometry(None, file, out=tmp_path)
     assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize("option", [{"rate": -20}, {"rate": np.nan}, {"tick": np.inf}])
+def test_an_impossible_clock_is_refused(analyse, option):
+    signal, control = light(t := np.arange(0, 60, 0.05))
+    with pytest.raises(rig.BadInput, match="must be above 0"):
+        analyse(pd.DataFrame({"time": t, "465": signal, "405": control}), offset=0, **option)
+
+
+def test_one_event_needs_no_list(analyse):
+    signal, control = light(t := np.arange(0, 60, 0.05))
+    frame = pd.DataFrame({"time": t, "465": signal, "405": control})
+    assert list(analyse(frame, offset=0, events="sync").trends) == ["reward", "sync"]
