@@ -1,15 +1,17 @@
-"""Our firmware's timing on an emulated Uno, exact to the cycle, so the same on any computer.
+"""Our firmware's timing on an emulated Uno and Mega, exact to the cycle, so the same anywhere.
 
-Eight inputs are scanned, on all three of the chip's ports. Two of them change at random, 200 times
-a second each, and the host sends 100 commands a second besides its heartbeat.
+Eight inputs are scanned, on three of the Uno's ports and four of the Mega's. Two change at random,
+200 times a second each, and the host sends 100 commands a second besides its heartbeat.
 """
 
 import random
+from pathlib import Path
 from statistics import median
 
 from benchmarks.result import Result, show
 from rig_drivers.arduino import frames
 from tests.drivers.arduino.exact import ExactSession
+from tests.emulator import OUR_FIRMWARE, OUR_MEGA_FIRMWARE
 
 INPUTS = (2, 3, 4, 8, 9, 14, 15, 16)
 LOADED, TRIGGER = (2, 14), 16
@@ -18,8 +20,8 @@ WIDTHS = (1_000, 2_000, 5_000, 10_000, 50_000)
 LONG_WIDTHS = (100_000, 500_000, 1_000_000, 5_000_000)
 
 
-def session() -> ExactSession:
-    board = ExactSession()
+def session(image: Path) -> ExactSession:
+    board = ExactSession(image)
     for pin in (LASER, VALVE, FEEDER, LIGHT):
         board.add_output(pin, cap=10**7 * (pin in (VALVE, FEEDER)))
     for pin in INPUTS:
@@ -45,8 +47,10 @@ def stamp_errors(board: ExactSession, rows: list) -> list[float]:
     return errors
 
 
-def under_load(seconds: int, seed: int = 1) -> tuple[list[float], list[float], list[float]]:
-    draw, board = random.Random(seed), session()
+def under_load(
+    image: Path, seconds: int, seed: int = 1
+) -> tuple[list[float], list[float], list[float]]:
+    draw, board = random.Random(seed), session(image)
     board.command(frames.ARM, LASER, TRIGGER | 0x80, 1000, 0, 1, wait=2000)
     start, end = board.time, board.time + seconds * 10**6
     rows = [row for pin in LOADED for row in changes(draw, pin, 200, start, end)]
@@ -73,32 +77,36 @@ def under_load(seconds: int, seed: int = 1) -> tuple[list[float], list[float], l
     return delays, errors, stamp_errors(board, rows)
 
 
-def carries(rate: int, seconds: int) -> bool:
+def carries(image: Path, rate: int, seconds: int) -> bool:
     """Whether every edge of eight random inputs, at this rate in all, reaches the host."""
-    draw, board = random.Random(rate), session()
+    draw, board = random.Random(rate), session(image)
     start, end = board.time, board.time + seconds * 10**6
     rows = [row for pin in INPUTS for row in changes(draw, pin, rate / 8, start, end, least=1200)]
     board.play(rows, then=100_000)
     return len(rows) == len(board.events) and not board.reported(frames.OVERFLOWED)
 
 
-def measure() -> list[Result]:
+def on_board(board: str, image: Path) -> list[Result]:
     names = ("reflex delay", "pulse width error, 1 ms to 5 s", "edge timestamp error")
     peers = ("Bpod 100 µs", "pyControl 1,900 µs", "pyControl 1,000 µs steps")
     results = [
         Result(
-            f"Firmware {name} (emulated)",
+            f"{board}: {name}",
             f"worst {max(got):.0f} µs, median {median(got):.0f} µs, of {len(got):,}",
             f"{peer} (published, on a real board)",
             "worst 50 µs",
             max(got) <= 50,
         )
-        for name, peer, got in zip(names, peers, under_load(30), strict=True)
+        for name, peer, got in zip(names, peers, under_load(image, 30), strict=True)
     ]
-    rate = next((rate for rate in (3000, 2750, 2500, 2250, 2000) if carries(rate, 5)), 0)
+    rate = next((rate for rate in (3000, 2750, 2500, 2250, 2000) if carries(image, rate, 5)), 0)
     peer = "pyControl 960/s (published, on a real board)"
-    name = "Firmware sustained edges, none lost (emulated)"
+    name = f"{board}: sustained edges, none lost"
     return [*results, Result(name, f"{rate:,}/s", peer, "2,000/s", rate >= 2000)]
+
+
+def measure() -> list[Result]:
+    return on_board("Uno", OUR_FIRMWARE) + on_board("Mega", OUR_MEGA_FIRMWARE)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Real firmware on an emulated Uno, in its own process behind a pty, paced to real time.
+"""Real firmware on an emulated Uno or Mega, in its own process behind a pty, paced to real time.
 
     with Emulator(stock_firmata()) as uno:      # or OUR_FIRMWARE; the rig file's port is uno.port
         uno.set(2, True)
@@ -34,6 +34,7 @@ from tests.cable import BenchBoard, Cable
 
 ROOT = Path(__file__).parents[1]
 OUR_FIRMWARE = ROOT / "drivers" / "arduino" / "firmware" / "uno.hex"
+OUR_MEGA_FIRMWARE = OUR_FIRMWARE.with_name("mega.hex")
 STOCK_SHA256 = "6d57ea7cf30e26c9c2f3a01ee37907d2c951f8bc9c27f84dddad12fa9c8b8f36"
 SLICE, LONGEST_SLICE = 400, 8000
 MOST_LAG = 1_000_000  # starved for longer than this, the board's clock loses the time
@@ -52,6 +53,13 @@ def stock_firmata():
                 write_whole(image, packed.read())
     assert hashlib.sha256(image.read_bytes()).hexdigest() == STOCK_SHA256, f"delete {image}"
     return image
+
+
+def chip_for(image):
+    from tests.chip import Chip
+    from tests.mega_chip import MegaChip
+
+    return (MegaChip if Path(image) == OUR_MEGA_FIRMWARE else Chip)(image)
 
 
 class Emulator(BenchBoard):
@@ -134,9 +142,7 @@ class Bridge:
     """The emulator's process. It ends with the one that started it."""
 
     def __init__(self, image, port, drift, pipe):
-        from tests.chip import Chip
-
-        self.chip, self.pipe = Chip(image), Connection(int(pipe))
+        self.chip, self.pipe = chip_for(image), Connection(int(pipe))
         self.rate, self.changes, self.order = 1 + float(drift), [], count()
         self.lost = 0
         self.boot()

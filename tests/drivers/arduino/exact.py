@@ -2,8 +2,7 @@
 
 from rig_drivers.arduino import frames
 from rig_drivers.arduino.firmata import Splitter
-from tests.chip import Chip
-from tests.emulator import OUR_FIRMWARE
+from tests.emulator import OUR_FIRMWARE, chip_for
 
 CLOCK_START = -500_000
 
@@ -12,7 +11,7 @@ class ExactSession:
     """Times are the chip's true microseconds."""
 
     def __init__(self, image=OUR_FIRMWARE):
-        self.chip, self._splitter = Chip(image), Splitter()
+        self.chip, self._splitter = chip_for(image), Splitter()
         self.events, self.stopped, self.beating = [], [], True
         self._commands = self._beat = 0
         self._places, self._levels = {}, {}

@@ -8,26 +8,30 @@ pytest.importorskip("yasimavr")
 
 from rig_drivers.arduino import frames
 from rig_drivers.arduino.frames import ARM, DISARM, PULSE, WRITE
-from tests.chip import Chip
 from tests.drivers.arduino.exact import ExactSession
-from tests.emulator import OUR_FIRMWARE
+from tests.emulator import OUR_FIRMWARE, OUR_MEGA_FIRMWARE, chip_for
 
 
 def near(microseconds):
     return pytest.approx(microseconds, abs=50)
 
 
+@pytest.fixture(params=[OUR_FIRMWARE, OUR_MEGA_FIRMWARE], ids=["uno", "mega"])
+def image(request):
+    return request.param
+
+
 @pytest.fixture
-def board():
-    board = ExactSession()
+def board(image):
+    board = ExactSession(image)
     board.add_output(8, cap=20_000)
     board.add_output(9)
     board.add_input(2)
     return board
 
 
-def test_pins_float_until_configured_and_never_pass_through_the_active_level():
-    board = ExactSession()
+def test_pins_float_until_configured_and_never_pass_through_the_active_level(image):
+    board = ExactSession(image)
     assert board.chip.edges == []
     board.add_output(8, active_low=True, cap=1000)
     board.add_output(9)
@@ -144,8 +148,8 @@ def test_after_a_session_stray_bytes_drive_no_pin(board):
     assert board.chip.edges == []
 
 
-def test_it_announces_itself_as_firmata_does():
-    chip = Chip(OUR_FIRMWARE)
+def test_it_announces_itself_as_firmata_does(image):
+    chip = chip_for(image)
     chip.run_to(20_000)
     assert chip.read() == b"\xf9\x02\x05\xf0\x79\x01\0" + "OperantRig".encode("utf-16-le") + b"\xf7"
     assert chip.baud() == pytest.approx(57600, rel=0.025)

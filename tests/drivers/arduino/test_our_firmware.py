@@ -12,7 +12,7 @@ from rig.hardware.driver import Train
 from rig_drivers.arduino import build, flash
 from tests.bench import until
 from tests.drivers.arduino.bench import BEAM, LEVER, LIGHT, VALVE, Heard, connected, line
-from tests.emulator import OUR_FIRMWARE, Emulator
+from tests.emulator import OUR_FIRMWARE, OUR_MEGA_FIRMWARE, Emulator
 
 needs_compiler = pytest.mark.skipif(
     not shutil.which("arduino-builder"), reason="no arduino-builder"
@@ -48,6 +48,29 @@ def exercise(uno):
 
 def test_the_board_pulses_reacts_and_caps_an_active_low_valve(uno):
     exercise(uno)
+
+
+def test_a_mega_does_the_same():
+    with Emulator(OUR_MEGA_FIRMWARE) as mega:
+        exercise(mega)
+
+
+@pytest.mark.parametrize("first_input", [2, 3])
+def test_every_pin_of_a_mega_is_its_own_input_or_output(first_input):
+    names = {pin: f"A{pin - 54}" if pin >= 54 else str(pin) for pin in range(2, 70)}
+    inputs, outputs = range(first_input, 70, 2), range(5 - first_input, 70, 2)
+    lines = [line(names[pin], "input", pull_up=False) for pin in inputs]
+    lines += [line(names[pin], "output") for pin in outputs]
+    with Emulator(OUR_MEGA_FIRMWARE) as mega, connected(mega.port, lines) as (board, heard):
+        for pin_in, pin_out in zip(inputs, outputs, strict=True):
+            mega.set(pin_in, True)
+            board.write(names[pin_out], True)
+            mega.wait_for(pin_out, True)
+            until(lambda pin=pin_in: (names[pin], True) in heard.edges)
+            assert [pin for pin in outputs if mega.level(pin)] == [
+                *range(outputs[0], pin_out + 1, 2)
+            ]
+        assert heard.edges == [(names[pin], True) for pin in inputs]
 
 
 @needs_compiler
