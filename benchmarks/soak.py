@@ -51,6 +51,7 @@ def measure(minutes: float = 90) -> list[Result]:
             for name, times in planned.items():
                 numbers = range(*np.searchsorted(times, span))
                 uno.play((int(times[n]), PINS[name], n % 2 == 0) for n in numbers)
+            assert realtime.is_running(), bench.logged(folder, "fault")
             memory.append(realtime.memory_info().rss / 1e6)
             time.sleep(max(0, span[0] - 500_000 - now()) / 1e6)
         bench.until(lambda: not bench.status(folder))

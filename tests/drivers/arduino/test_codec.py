@@ -42,6 +42,14 @@ def test_ports_reports_are_read_a_byte_at_a_time(reports):
     assert [m for one in b"".join(sent) for m in splitter.feed(bytes([one]))] == sent
 
 
+@given(st.sampled_from([b"", b"\x90", b"\x91\x04", b"\xf0\x79"]), st.integers(0x80, 0xA0), byte)
+def test_a_report_by_itself_is_read_as_it_is_among_others(before, first, second):
+    for data in (bytes((first, second, last)) for last in (0, 1, 2, 0x90)):
+        alone, among = Splitter(), Splitter()
+        alone.feed(before), among.feed(before)
+        assert alone.feed(data) + alone.feed(b"\xf7") == among.feed(data + b"\xf7")
+
+
 def test_a_megabyte_of_noise_holds_no_frame():
     noise = random.Random(0).randbytes(2**20)
     assert read(*(noise[at : at + 64] for at in range(0, len(noise), 64))) == []

@@ -67,9 +67,7 @@ def test_every_pin_of_a_mega_is_its_own_input_or_output(first_input):
             board.write(names[pin_out], True)
             mega.wait_for(pin_out, True)
             until(lambda pin=pin_in: (names[pin], True) in heard.edges)
-            assert [pin for pin in outputs if mega.level(pin)] == [
-                *range(outputs[0], pin_out + 1, 2)
-            ]
+            assert all(mega.level(pin) == (pin <= pin_out) for pin in outputs)
         assert heard.edges == [(names[pin], True) for pin in inputs]
 
 
