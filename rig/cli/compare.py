@@ -21,7 +21,7 @@ def command(
     out: Annotated[Path, typer.Option(help="Where the results go.")] = Path("comparison"),
     scheduler: Scheduler = None,
 ) -> None:
-    """Test groups and conditions, with the tests that fit the design."""
+    """Test groups and conditions, with the tests that fit the design. It unblinds a study."""
     from rig.analysis.comparison import compare
     from rig.cli.progress import progress_bars
 

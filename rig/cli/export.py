@@ -17,6 +17,7 @@ def command(
         Path | None,
         typer.Option(help="For NWB: a table of subject, species, sex, date_of_birth or age."),
     ] = None,
+    reveal: Annotated[bool, typer.Option("--reveal", help="Name hidden conditions.")] = False,
 ) -> None:
     """Write sessions as tidy CSV tables or as NWB files."""
     import sys
@@ -24,11 +25,15 @@ def command(
     from rig.record.exporters.batch import export
 
     ask = typer.prompt if sys.stdin and sys.stdin.isatty() else None
-    result = export(paths, to, out, species=species, sex=sex, age=age, subjects=subjects, ask=ask)
+    result = export(
+        paths, to, out, species=species, sex=sex, age=age, subjects=subjects, ask=ask, reveal=reveal
+    )
     for file in result.files:
         typer.echo(file)
     if result.unfitted:
         typer.echo(f"Not fitted yet: {len(result.unfitted)}. To include fits, run rig fit first.")
+    if result.hidden:
+        typer.echo(f"Condition hidden: {len(result.hidden)}. To name it, add --reveal.")
     if result.problems:
         typer.echo("\n".join(result.problems), err=True)
         raise typer.Exit(2)

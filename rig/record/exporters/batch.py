@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from rig.errors import BadInput, suggest
 from rig.files.folder import writable
@@ -19,6 +20,7 @@ class Exported:
     files: list[Path] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     unfitted: list[Path] = field(default_factory=list)  # exported without measures or fits
+    hidden: list[Path] = field(default_factory=list)  # exported without their condition
 
 
 def export(
@@ -31,13 +33,15 @@ def export(
     age: str | None = None,
     subjects: str | Path | None = None,
     ask: Ask | None = None,
+    reveal: bool = False,
 ) -> Exported:
     """Writes "csv" tables or "nwb" files. NWB needs each subject's species, sex, and age or date
-    of birth: from the record, the `subjects` table, the arguments, or else by calling `ask`."""
+    of birth: from the record, the `subjects` table, the arguments, or else by calling `ask`.
+    The conditions of a blind study are written only with `reveal`."""
     if (to := to.lower()) not in ("csv", "nwb"):
         raise BadInput(f'--to: "{to}" is not a format; {suggest(to, ["csv", "nwb"])}')
     if to == "nwb" and not find_spec("pynwb"):
-        raise BadInput('NWB needs pynwb; run: pip install "operant-rig[nwb]"')
+        raise BadInput('NWB needs pynwb; in the rig\'s environment, run: pip install "pynwb>=4.0"')
     paths, result = list(paths), Exported()
     empty = [path for path in paths if not find_sessions([path])]
     result.problems.extend(f"{path}: holds no session; check the path" for path in empty)
@@ -51,6 +55,8 @@ def export(
     for folder in find_sessions(paths):
         try:
             session = load(folder)
+            if hide := session.info.get("hidden") and session.info.get("condition") and not reveal:
+                session.info = _blinded(session.info)
             stem = tables.file_stem(session)
             if stems.setdefault(stem.lower(), folder) != folder:
                 raise BadInput(f"{folder}: has the name of {stems[stem.lower()]}; export it apart")
@@ -58,16 +64,26 @@ def export(
                 parts.append(tables.tables(session))
                 result.files.extend(tables.write_analog(session, out))
             else:
-                details = details_of(session, given, told[session.subject], ask)
+                details = details_of(session, given, told[session.subject.casefold()], ask)
                 from rig.record.exporters.nwb import write_nwb
 
                 write_nwb(session, details, out / f"{stem}.nwb")
                 result.files.append(out / f"{stem}.nwb")
             if not session.results:
                 result.unfitted.append(folder)
+            if hide:
+                result.hidden.append(folder)
         except BadInput as error:
             if str(error) not in result.problems:
                 result.problems.append(str(error))
     if parts:
         result.files.extend(tables.write_tables(parts, out))
     return result
+
+
+def _blinded(info: dict[str, Any]) -> dict[str, Any]:
+    """session.json, less all that tells one condition from another."""
+    telling = info.get("hidden_settings", ())
+    settings = {k: v for k, v in info.get("settings", {}).items() if k not in telling}
+    kept = {k: v for k, v in info.items() if k not in ("dose", "order", "animal")}
+    return kept | {"condition": "hidden", "settings": settings}

@@ -22,14 +22,16 @@ _QUESTIONS = {
 
 
 def read_subjects(path: str | Path) -> dict[str, dict[str, str]]:
+    """By name in lower case, since m1 and M1 are one animal."""
     table = read_table(path, [["subject", key] for key in KEYS])
     frame = table.frame
-    table.refuse(frame["subject"].duplicated(), "subject", "is listed twice; keep one row")
+    twice = frame["subject"].str.casefold().duplicated()
+    table.refuse(twice, "subject", "is listed twice; keep one row")
     if "date_of_birth" in frame:
         born = table.dates("date_of_birth", optional=True)
         frame = frame.assign(date_of_birth=born.dt.strftime("%Y-%m-%d").fillna(""))
     known = frame.set_index("subject").filter(KEYS).to_dict("index")
-    return {subject: checked(row, f"{path}, subject {subject}") for subject, row in known.items()}
+    return {name.casefold(): checked(row, f"{path}, subject {name}") for name, row in known.items()}
 
 
 def checked(details: dict[str, str | None], place: str) -> dict[str, str]:

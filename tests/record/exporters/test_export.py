@@ -1,8 +1,12 @@
+import sys
+from importlib.metadata import requires
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import rig
+from rig.errors import BadInput
 from rig.record.analog import AnalogWriter
 
 MOUSE = {"species": "mouse", "sex": "female", "age": "12 weeks"}
@@ -112,3 +116,43 @@ def test_levels_and_counts_are_written_as_whole_numbers(tmp_path):
     rig.export(sessions, "csv", tmp_path / "out")
     events = pd.read_csv(tmp_path / "out" / "events.csv", dtype=str).set_index("name")
     assert list(events.loc["feeder", ["t", "value", "reward", "trial"]]) == ["1.5", "1", "1", "1"]
+
+
+@pytest.mark.parametrize("to", ["csv", "nwb"])
+def test_a_hidden_condition_is_exported_only_when_asked_for(tmp_path, cli, to):
+    details = {"condition": "muscimol", "dose": {"drug": "muscimol"}, "order": "muscimol first"}
+    details |= {"hidden": True, "hidden_settings": ["max_rewards"]}
+    simulated(tmp_path, "fr1", details=details)
+    simulated(tmp_path, "fr5", details={"condition": "open-label"})
+
+    def exported(*more):
+        mouse = [f"--{key}={value}" for key, value in MOUSE.items()]
+        said = cli("export", "data", "--to", to, *mouse, *more).stdout
+        return said, {path: path.read_bytes() for path in (tmp_path / "export").iterdir()}
+
+    said, files = exported()
+    assert "Condition hidden: 1." in said and b"open-label" in b"".join(files.values())
+    for path, content in files.items():
+        assert b"muscimol" not in content
+        assert (b'"max_rewards":' in content) == path.name.endswith("fr5.nwb")
+    said, files = exported("--reveal")
+    assert "Condition hidden" not in said and b"muscimol" in b"".join(files.values())
+
+
+def test_a_table_of_subjects_counts_in_any_case(tmp_path):
+    session = simulated(tmp_path, "fr1", subject="M1")
+    sheet = tmp_path / "animals.csv"
+    sheet.write_text("subject,sex\nm1,male\n", encoding="utf-8")
+    (path,) = rig.export([session.path], "nwb", tmp_path / "nwb", subjects=sheet, **MOUSE).files
+    assert checked(path).nwb.subject.sex == "M"
+    sheet.write_text("subject,sex\nm1,male\nM1,female\n", encoding="utf-8")
+    with pytest.raises(BadInput, match="line 3, subject: .* is listed twice"):
+        rig.export([session.path], "nwb", tmp_path / "nwb", subjects=sheet, **MOUSE)
+
+
+def test_without_pynwb_the_message_names_what_the_package_requires(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pynwb", None)
+    with pytest.raises(BadInput, match="pip install") as refusal:
+        rig.export([tmp_path], "nwb")
+    wanted = str(refusal.value).split('"')[1]
+    assert f'{wanted}; extra == "nwb"' in [r.replace("'", '"') for r in requires("operant-rig")]
