@@ -1,9 +1,10 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rig.cli.lab_options import EXPERIMENT, ExperimentFile, Operator, Reason, answer, warn
+from rig.cli.lab_options import EXPERIMENT, ExperimentFile, Operator, Reason, signing, warn
 from rig.errors import BadInput
 
 
@@ -45,22 +46,21 @@ def command(
             raise BadInput("--withdraw-dose goes alone, as in `rig amend M1 --withdraw-dose`")
         study = open_lab(experiment)
         name = study.experiment.subject(target).subject
-        signed = answer("Why?", reason), answer("Your name:", operator)
-        given = dosing.withdraw_dose(study, name, *signed)
+        given = signing(partial(dosing.withdraw_dose, study, name), reason, operator)
         return typer.echo(f"Withdrew {name}'s dose of {given:%Y-%m-%d %H:%M}.")
     if exclude is None and not corrections:
         raise BadInput("nothing to amend; give --subject, --weight, --condition or --exclude")
     lab = open_lab(experiment) if experiment.exists() or experiment != EXPERIMENT else None
     if lab and not path.is_file() and not (path / "session.json").exists() and not corrections:
         name = lab.experiment.subject(target).subject
-        signed = answer("Why?", reason), answer("Your name:", operator)
-        amended = exclude_subject(lab, name, *signed, excluded=bool(exclude))
+        act = partial(exclude_subject, lab, name, excluded=bool(exclude))
+        amended = signing(act, reason, operator)
         done = "Excluded" if exclude else "Included"
         typer.echo(f"{done} {name}, with {len(amended)} of its sessions.")
     else:
         session = load(path)
-        signed = answer("Why?", reason), answer("Your name:", operator)
-        changes = amend_session(lab, session.path, *signed, subject, weight, condition, exclude)
+        told = subject, weight, condition, exclude
+        changes = signing(lambda *who: amend_session(lab, path, *who, *told), reason, operator)
         typer.echo(f"Amended {session.path}: {', '.join(changes)}.")
         if lab and subject and session.info.get("weight"):
             day = session.info["start"][:10]

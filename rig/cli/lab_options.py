@@ -1,8 +1,8 @@
 """What the commands that run a lab have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -10,6 +10,7 @@ ExperimentFile = Annotated[Path, typer.Option("--experiment", help="The experime
 Operator = Annotated[str, typer.Option(metavar="NAME", help="Who you are, for the record.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")]
 EXPERIMENT = Path("experiment.yaml")
+T = TypeVar("T")
 
 
 def answer(question: str, given: str = "") -> str:
@@ -23,6 +24,16 @@ def answer(question: str, given: str = "") -> str:
 
 def agreed(question: str) -> bool:
     return answer(f"{question} [y/N]").lower() in ("y", "yes")
+
+
+def signing(act: Callable[[str, str], T], reason: str, operator: str) -> T:
+    """Asks why, and who, only once nothing else stands in the way of `act`."""
+    from rig.lab.records import Unsigned
+
+    try:
+        return act(reason, operator)
+    except Unsigned:
+        return act(answer("Why?", reason), answer("Your name:", operator))
 
 
 def show_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -57,7 +57,10 @@ def summarise(session: Session) -> None:
     if (session.path / "report.html").exists():
         typer.echo(f"Report: {session.path / 'report.html'}")
     if session.end_reason is None:
-        cause = faults[-1]["value"] if faults else "the session stopped"
+        # Doubts about rewards are logged after the crash that raised them.
+        causes = [n for n, event in enumerate(faults) if event["name"] != "reward_uncertain"]
+        since = faults[max(causes, default=0) :]
+        cause = "; ".join(str(event["value"]) for event in since) or "the session stopped"
         raise Fault(f'{cause}. To go on: rig resume "{session.path}"')
     for event in faults:
         if event["name"] == session.end_reason in FAILURES:

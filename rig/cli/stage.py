@@ -1,8 +1,9 @@
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from rig.cli.lab_options import EXPERIMENT, ExperimentFile, Operator, Reason, answer, show_table
+from rig.cli.lab_options import EXPERIMENT, ExperimentFile, Operator, Reason, show_table, signing
 from rig.errors import BadInput
 
 
@@ -20,7 +21,7 @@ def command(
     experiment: ExperimentFile = EXPERIMENT,
 ) -> None:
     """Show a subject's sessions and stage, or move it to another."""
-    from rig.lab import training
+    from rig.lab import dosing, training
     from rig.lab.day import due
     from rig.lab.history import history
     from rig.lab.records import open_lab
@@ -30,9 +31,9 @@ def command(
     if confirm and to:
         raise BadInput("--confirm moves on to the next stage; drop it or --to")
     if confirm:
-        training.confirm_stage(lab, subject, answer("Your name:", operator))
+        signing(lambda _, name: training.confirm_stage(lab, subject, name), "confirmed", operator)
     elif to:
-        training.set_stage(lab, subject, to, answer("Why?", reason), answer("Your name:", operator))
+        signing(partial(training.set_stage, lab, subject, to), reason, operator)
     else:
         rows = []
         for row in history(lab, subject, reveal):
@@ -50,4 +51,4 @@ def command(
     now, place = due(lab, subject), training.standing(lab, subject)
     typer.echo(f"{subject}: {now.stage}; {now.progress}" + "; awaits --confirm" * now.ready)
     if place.left and (reveal or not lab.experiment.blind):
-        typer.echo("To come: " + ", ".join(place.schedule[at] for at in place.left))
+        typer.echo("To come: " + ", ".join(dosing.to_come(lab, subject, place)))

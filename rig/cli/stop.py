@@ -18,7 +18,13 @@ def command(
     listed = ", ".join(f"{s['box']} ({s['subject']})" for s in found) or "none"
     if name := box or which:
         folder = str(Path(name).resolve())
-        found = [s for s in found if name in (s["box"], s["subject"]) or folder == s["session"]]
+        found = [
+            s
+            for s in found
+            if name == s["box"]
+            or name.casefold() == s["subject"].casefold()
+            or folder == s["session"]
+        ]
         if not found:
             raise BadInput(f"{name}: is not running; the running sessions are: {listed}")
     if len(found) > 1 and not every:

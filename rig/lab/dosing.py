@@ -27,6 +27,13 @@ def _mark(lab: Lab, condition: str, subject: str, number: int) -> str:
     return lab.experiment.conditions[condition].code or f"{subject}-{number}"
 
 
+def to_come(lab: Lab, subject: str, place: Standing) -> list[str]:
+    """For whoever fills the syringes: each condition left in the stage, after any label."""
+    names = {at + 1: place.schedule[at] for at in place.left}
+    marks = {n: _mark(lab, name, subject, n) for n, name in names.items() if name != NO_CONDITION}
+    return [f'"{marks[n]}" = {x}' if marks.get(n, x) != x else x for n, x in names.items()]
+
+
 def labels(lab: Lab, stage: str) -> dict[str, str]:
     """The condition behind each label that the operator can meet in a stage."""
     found = {}

@@ -233,6 +233,7 @@ def _check_conditions(experiment: Experiment, stage: Stage) -> None:
 def _check_sessions(experiment: Experiment, stage: Stage) -> str:
     """Plans each different session that the stage can run, and returns its curve's measure."""
     source, rig, plans = experiment.sources[stage.name], experiment.rig, dict[str, Any]()
+    place = f"{experiment.path}, stages.{stage.name}"
     conditions = {name for row in experiment.orders[stage.name].values() for name in row}
     subjects = [s for s in experiment.subjects.values() if stage.name in experiment.stages_of(s)]
     for subject in subjects or [Subject(subject="nobody")]:
@@ -241,14 +242,19 @@ def _check_sessions(experiment: Experiment, stage: Stage) -> str:
             layers = experiment.layers(subject, stage, condition)
             if (key := repr((box, [values for _, values in layers]))) not in plans:
                 wired = (rig, rig.boxes[box]) if rig and box else None
-                plans[key] = make_plan(source, subject.subject, layers, 0, wired)
+                try:
+                    plans[key] = make_plan(source, subject.subject, layers, 0, wired)
+                except BadInput as error:
+                    if str(experiment.path) in str(error):
+                        raise
+                    raise BadInput(f"{error}, or change {place}") from None
     rule = stage.advance
     for plan in plans.values():
         wiring = plan["wiring"]
         inputs = [*(name for name in wiring if "input" in wiring[name]), *plan["roles"]]
         fluid = any(device["type"] == "valve" for device in wiring.values())
         known = measures_of(source.kind, inputs, fluid)
-        place, kind = f"{experiment.path}, stages.{stage.name}", ("measure", source.name)
+        kind = "measure", source.name
         _known([stage.measure], known, f"{place}.measure", *kind)
         if rule:
             _known([rule.stable], known, f"{place}.advance.stable", *kind)

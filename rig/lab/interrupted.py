@@ -3,14 +3,17 @@
 from pathlib import Path
 
 from rig.errors import BadInput
-from rig.lab.experiment import read_experiment
+from rig.files.yaml_file import read_yaml
+from rig.lab.design import Document
 from rig.lab.index import scan
 from rig.live.sessions import running
 
 
 def find_interrupted(subject: str | None, experiment: Path) -> Path:
     """A subject's last session, if it has no end. With no subject, there must be only one such."""
-    data = read_experiment(experiment).data if experiment.exists() else Path("data")
+    # Only its data folder is read: a design that does not fit the rig must not hold a resume up.
+    given = read_yaml(experiment, Document).data if experiment.exists() else "data"
+    data = experiment.parent / Path(given).expanduser()
     last = {row["subject"].casefold(): row for row in scan(data)[0]}
     live = {status["session"] for status in running()}
     found = [

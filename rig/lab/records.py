@@ -103,9 +103,13 @@ def open_lab(
     return lab
 
 
+class Unsigned(BadInput):
+    """A reason or a name is missing. It is raised after other checks, and before any writing."""
+
+
 def required(text: str, what: str, option: str) -> str:
     if not text.strip():
-        raise BadInput(f"{what} is needed for the record; give {option}")
+        raise Unsigned(f"{what} is needed for the record; give {option}")
     return text.strip()
 
 

@@ -1,4 +1,7 @@
 import rig
+from rig.live import sessions
+from tests import bench
+from tests.fake_firmata import FakeFirmata
 
 
 def test_resume_finds_the_interrupted_session(tmp_path, cli):
@@ -15,3 +18,20 @@ def test_resume_finds_the_interrupted_session(tmp_path, cli):
     assert [rig.load(folder).end_reason for folder in folders[:2]] == [None, "duration"]
     cli("resume", "--yes")
     assert rig.load(folders[0]).end_reason == "duration"
+
+
+def test_a_crash_in_mid_reward_says_that_outputs_are_safe_and_stop_takes_any_case(tmp_path, cli):
+    with FakeFirmata() as uno:
+        rig_file = bench.write_rig(tmp_path, {"uno": uno}, bench.box(bench.W_TRACK))
+        rig_file.write_text(rig_file.read_text("utf-8").replace("3 mL/s", "0.1 mL/s"), "utf-8")
+        for pin in bench.INPUT_PINS:
+            uno.set(pin, False)
+        run = bench.launch(tmp_path, "run", "w-track", "--subject", "R1", "--yes")
+        (status,) = bench.until(lambda: [s for s in sessions.running() if s["phase"] == "running"])
+        uno.set(3, True)
+        bench.until(lambda: bench.logged(status["session"], "output", "center_valve", 1))
+        bench.processes()[1].kill()
+        last = run.communicate()[0].splitlines()[-1]
+        assert "outputs were made safe; center_valve was open" in last and "rig resume" in last
+        bench.resume(status["session"])
+        assert "Stopped" in cli("stop", "r1").stdout

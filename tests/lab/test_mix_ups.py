@@ -179,3 +179,33 @@ def test_statistics_go_by_the_amended_copy_of_a_session(study):
     amend_session(study.lab, jammed, "jam", "Ana", excluded=True)
     amend_session(study.lab, wrong, "wrong cage", "Ana", subject="M2")
     assert list(fit_paths(study.folder).sessions["subject"]) == ["M2"]
+
+
+def test_a_design_that_does_not_fit_the_box_is_named_and_holds_no_resume_up(study):
+    interrupted = study.write(PLAIN).ran(end=None)
+    study.write(PLAIN.replace("fr1", "w-track"))
+    with pytest.raises(BadInput, match=r"rig.yaml, box1: .*experiment.yaml, stages.a$"):
+        study.due()
+    assert find_interrupted(None, study.path) == interrupted
+
+
+def test_a_slip_is_refused_before_anyone_types_a_reason_or_a_name(drug_day, cli):
+    folder = drug_day.ran()
+    for slip in (
+        ["stage", "M2", "--to", "tset"],
+        ["stage", "M2", "--confirm"],
+        ["amend", "M2", "--withdraw-dose"],
+        ["amend", folder, "--subject", "M3"],
+        ["amend", folder, "--subject", "M2"],
+    ):
+        assert cli(*slip, status=2).stdout == ""
+    assert "--operator" in cli("amend", folder, "--exclude", answers="ill\n", status=2).stderr
+    cli("amend", folder, "--exclude", answers="ill\nAna\n")
+    assert [note["reason"] for note in load(folder).amendments] == ["ill"]
+
+
+def test_whoever_fills_the_syringes_sees_each_label_beside_its_condition(drug_day, cli):
+    assert 'To come: "M1-1" = meth, none, "M1-3" = saline' in cli("stage", "M1", "--reveal").stdout
+    assert "meth" not in cli("stage", "M1").stdout
+    drug_day.write(drug_day.drug_days)
+    assert "To come: meth, none, saline" in cli("stage", "M1").stdout
