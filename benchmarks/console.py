@@ -3,13 +3,10 @@
 The lag runs from an edge on a pin of a fake Firmata board to the frame that shows it counted.
 """
 
-import os
 import random
-import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
@@ -83,27 +80,20 @@ def report_delay(page, folder: Path, protocol: str, box: str) -> float:
 
 
 def measure() -> list[Result]:
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        patch.dict(os.environ, RIG_RUNTIME_DIR=f"{scratch}/run"),
-        open_browser() as browser,
-    ):
-        busy, whole = Path(scratch, "busy"), Path(scratch, "whole")
+    with bench.scratch_lab() as scratch, open_browser() as browser:
+        busy, whole = scratch / "busy", scratch / "whole"
         busy.mkdir()
         whole.mkdir()
         (whole / "rig.yaml").write_text(RIG, encoding="utf-8")
         page = browser.new_page(viewport={"width": 1920, "height": 1080})
         page.set_default_timeout(120_000)
-        try:
-            with closing(Console(whole)) as console:
-                page.goto(console.url)
-                # The analyst loads while a real session runs; here it must be waited for.
-                report_delay(page, whole, "fr1", "box3")
-                time.sleep(3)
-                delays = {p: report_delay(page, whole, p, box) for p, box in WHOLE_SESSIONS.items()}
-                median, high, worst = np.percentile(lags(page, busy), [50, 99, 100])
-        finally:
-            sessions.stop()
+        with closing(Console(whole)) as console:
+            page.goto(console.url)
+            # The analyst loads while a real session runs; here it must be waited for.
+            report_delay(page, whole, "fr1", "box3")
+            time.sleep(3)
+            delays = {p: report_delay(page, whole, p, box) for p, box in WHOLE_SESSIONS.items()}
+            median, high, worst = np.percentile(lags(page, busy), [50, 99, 100])
     name = f"The console's lag, {BOXES} boxes at {EDGES_A_SECOND} edges a second"
     ours = f"median {median:.0f} ms, p99 {high:.0f} ms, worst {worst:.0f} ms"
     return [Result(name, ours, "", "p99 under 250 ms", bool(high < 250))] + [
