@@ -60,7 +60,9 @@ def command(
     else:
         session = load(path)
         told = subject, weight, condition, exclude
-        changes = signing(lambda *who: amend_session(lab, path, *who, *told), reason, operator)
+        changes = signing(
+            lambda why, who: amend_session(lab, path, why, who, *told), reason, operator
+        )
         typer.echo(f"Amended {session.path}: {', '.join(changes)}.")
         if lab and subject and session.info.get("weight"):
             day = session.info["start"][:10]
