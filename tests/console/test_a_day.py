@@ -151,3 +151,11 @@ def test_a_withdrawn_dose_is_due_again_and_starts_no_session(page, console, look
     press(dialog(page), "Start")
     expect(page.locator("body")).to_contain_text("Cy has withdrawn M3's dose")
     assert not list(tmp_path.glob("data/M3/2*/"))
+
+
+def test_the_floor_is_drawn_from_the_first_weight(page, console, tmp_path):
+    open_today(page, console, tmp_path)
+    weigh_and_dose_m3(page)
+    page.get_by_role("link", name="M3").click()
+    expect(guides := page.locator("path.guide")).to_have_count(3)
+    assert min(guides.evaluate_all("(all) => all.map((one) => one.getTotalLength())")) > 100

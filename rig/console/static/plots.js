@@ -144,7 +144,9 @@ export function history(series, across, up) {
   return [
     chart([520, 220], { range: [x0 - 0.5, x1 + 0.5], whole: true, ...across }, { range: [floor, y1 + pad], ...up }, (x, y) =>
       series.map(({ points, guide }, i) => {
-        const placed = thin(points, 500).map(([a, b]) => [x(a), y(b)]);
+        // A guide holds for all its day, so that a single day's shows too.
+        const spread = guide ? points.flatMap(([a, b]) => [[a - 0.5, b], [a + 0.5, b]]) : points;
+        const placed = thin(spread, 500).map(([a, b]) => [x(a), y(b)]);
         return [line(placed, `s${i % 6}.${guide ? "guide" : ""}`),
           !guide && placed.length < 120 && placed.map(([cx, cy]) => svg(`circle.dot.s${i % 6}`, { cx, cy, r: 3 }))];
       }), 48),
