@@ -63,10 +63,8 @@ class Scheduler:
             if job.done:
                 continue
             self.running = job
-            self.steps += 1
             try:
-                if self.steps > MAX_STEPS:
-                    raise RuntimeError(f"{MAX_STEPS} steps in one instant; a loop needs a wait")
+                self.count_step()
                 job.step(value)
             except Unwind:
                 job.finish()
@@ -75,6 +73,11 @@ class Scheduler:
                 self.on_error(error)
             finally:
                 self.running = None
+
+    def count_step(self) -> None:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise RuntimeError(f"{MAX_STEPS} steps in one instant; a loop needs a wait")
 
     def cancel_all(self) -> None:
         while self.jobs:

@@ -122,6 +122,9 @@ def _check_spelling(kind: type[Protocol], text: str, path: Path) -> None:
             parts = [part for part in dir(need.kind("", None)) if part[0] != "_"]  # type: ignore[arg-type]
             if not need.many and node.attr not in parts:
                 problem = f'a {need.kind.TYPE} has no "{node.attr}"; {suggest(node.attr, parts)}'
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute):
+            mend = "put `await` before it to wait, or () after it to act"
+            problem = f"{ast.unparse(node)} does nothing by itself; {mend}"
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             name = _own(node.value.func) or ""
             if name in ("wait", "wait_for") or inspect.iscoroutinefunction(getattr(kind, name, 0)):

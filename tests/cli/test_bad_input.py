@@ -57,6 +57,8 @@ def test_without_a_terminal_a_session_needs_yes(tmp_path, cli):
         ),
         ("light.on", "light.onn", 'line 8: a light has no "onn"; did you mean "on"'),
         ("await self.wait", "self.wait", "line 7: self.wait.. does nothing by itself"),
+        ("await self.wait(self.delay)", "self.beam", "line 7: self.beam does nothing by itself"),
+        ("light.on()", "light.on", "line 8: self.light.on does nothing by itself"),
         ('"1 s"', '"1"', 'line 5: ValueError: "1" needs a unit'),
         ("run(self):", "run(self)", "line 6: SyntaxError"),
         ("def run", "def go", "needs an `async def run"),
@@ -115,3 +117,11 @@ def test_a_subject_s_name_cannot_leave_the_data_folder_and_nothing_is_overwritte
     assert len({session.path for session in runs}) == 2
     assert {session.path.parents[1] for session in runs} == {tmp_path / "data"}
     assert runs[0].subject == "../NUL"
+
+
+def test_trials_with_no_wait_end_the_session_before_they_fill_the_memory(tmp_path):
+    loop = "for _ in range(50_000):\n            with self.trial(): pass"
+    task = tmp_path / "task.py"
+    task.write_text(TASK.replace("await self.wait(self.delay)", loop), encoding="utf-8")
+    session = rig.simulate(task, out=tmp_path / "data", analyse=False)
+    assert session.end_reason == "protocol_error" and len(session.trials) <= 10_000
