@@ -32,17 +32,19 @@ def fit(
     out: str | Path | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
+    reveal: bool = False,
 ) -> Batch:
     """Fits sessions, folders of them and tables. Each session's own files are rebuilt; with `out`,
-    the batch's tables and report.html are written there."""
+    the batch's tables and report.html are written there, naming hidden conditions if `reveal`."""
     folders, tables = sort_paths(paths)
     if out is None:
         return fit_paths(folders + tables, scheduler, progress, store=True)
     out = results_folder(out, _WRITTEN, tables)
     batch = fit_paths(folders + tables, scheduler, progress, store=True, cache=out / "fitted.json")
-    blocks = list(_blocks(_blinded(batch)))
+    shown = batch if reveal else _blinded(batch)
+    blocks = list(_blocks(shown))
     for name in _WRITTEN[:4] if batch.entries else ():
-        write_table(getattr(batch, name).convert_dtypes(), out / f"{name}.csv")
+        write_table(getattr(shown, name).convert_dtypes(), out / f"{name}.csv")
     if latent := dict(_table_series(batch)):
         write_table(pd.concat(latent, names=KEYS).reset_index(KEYS), out / "series.csv")
     if len(batch.counts):

@@ -14,6 +14,7 @@ def command(
         Path | None, typer.Option(help="Where the tables and the report go.", show_default="fits")
     ] = None,
     scheduler: Scheduler = None,
+    reveal: Annotated[bool, typer.Option("--reveal", help="Name hidden conditions.")] = False,
 ) -> None:
     """Work out measures and fit models, for sessions or tables."""
     from rig.analysis.fitting import fit
@@ -22,7 +23,7 @@ def command(
     lone_session = len(paths) == 1 and (paths[0] / "session.json").is_file()
     out = out or (None if lone_session else Path("fits"))
     with progress_bars() as progress:
-        batch = fit(paths, out, scheduler, progress)
+        batch = fit(paths, out, scheduler, progress, reveal)
     for note in batch.notes[:20]:
         typer.echo(note)
     if batch.notes[20:]:
@@ -34,4 +35,6 @@ def command(
         typer.echo("Lowest AIC: " + ", ".join(f"{model} in {n}" for model, n in wins.items()))
     if len(batch.counts):
         typer.echo(f"Subjects with learning curves: {batch.counts['subject'].nunique()}")
+    if out and not reveal and (hidden := sum(entry.hidden for entry in batch.entries)):
+        typer.echo(f"Condition hidden: {hidden}. To name it, add --reveal.")
     typer.echo(f"Report: {(out or paths[0]) / 'report.html'}")

@@ -159,7 +159,7 @@ def test_a_dask_cluster_gives_identical_results(cli, tmp_path):
     assert there.reused == 2 and there.fits.equals(here.fits)
 
 
-def test_the_report_keeps_a_hidden_condition_hidden(tmp_path):
+def test_the_report_and_tables_keep_a_hidden_condition_hidden(tmp_path):
     for seed, details in enumerate(
         [{"condition": "muscimol", "hidden": True}, {"condition": "tea"}]
     ):
@@ -168,6 +168,10 @@ def test_the_report_keeps_a_hidden_condition_hidden(tmp_path):
     assert "muscimol" in set(rig.fit(tmp_path / "data", tmp_path).measures.condition)
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "muscimol" not in report and ">tea<" in report
+    tables = [tmp_path / f"{name}.csv" for name in ("measures", "fits", "intervals", "free_runs")]
+    assert not any(b"muscimol" in table.read_bytes() for table in tables)
+    rig.fit(tmp_path / "data", tmp_path, reveal=True)
+    assert all(b"muscimol" in table.read_bytes() for table in tables)
 
 
 def test_ratio_trials_need_no_end_and_a_series_of_an_earlier_fit_goes(tmp_path):
