@@ -63,7 +63,7 @@ def read_video(path: Path, brightness: int, sync_light: Point | None) -> Positio
     The sync light is masked, and so is whatever is always bright, such as a reflection.
     """
     if not find_spec("cv2"):
-        raise BadInput('video needs OpenCV; run: pip install "operant-rig[video]"')
+        raise BadInput("video needs OpenCV; run: pip install opencv-python-headless")
     if not path.is_file():
         raise BadInput(f"{path}: no such file; check the path")
     import cv2

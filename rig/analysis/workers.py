@@ -59,7 +59,7 @@ def _on_cluster(work: Callable[[Job], Any], jobs: Sequence[Job], address: str) -
     try:
         from distributed import Client
     except ImportError:
-        raise BadInput('--scheduler needs Dask: pip install "operant-rig[cluster]"') from None
+        raise BadInput('--scheduler needs Dask: pip install "dask[distributed]"') from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError):
