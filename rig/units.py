@@ -26,8 +26,9 @@ class Quantity(float):
             raise ValueError(f'"{text}" needs a number and a unit, such as "{cls.EXAMPLE}"')
         number, unit = match.groups()
         if not unit:
-            example = cls.EXAMPLE.split()[1]
-            raise ValueError(f'"{text}" needs a unit, such as "{number} {example}"')
+            units = dict.fromkeys([cls.EXAMPLE.split()[1], *reversed(cls.SHOWN)])
+            examples = " or ".join(f'"{number} {unit}"' for unit in units)
+            raise ValueError(f'"{text}" needs a unit, such as {examples}')
         if _GROUPED.fullmatch(number):
             raise ValueError(f'"{text}" is ambiguous; use a decimal point, and no thousands mark')
         scale = cls.UNITS.get(re.sub("[µμ]", "u", unit.lower()).replace(" ", ""))

@@ -78,10 +78,11 @@ class Rehearsal:
         for name, on in engine.outputs.levels.items():
             animal.sees(name).active = on
         self._awake = False
-        Task(animal._scheduler, animal.live())
         timers.after(0, self._wake)
 
     def _wake(self) -> None:
+        if not self._awake:
+            Task(self.animal._scheduler, self.animal.live())
         self._awake = True
         self.animal._scheduler.run()
 

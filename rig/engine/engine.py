@@ -23,7 +23,7 @@ from rig.engine.outputs import Outputs
 from rig.engine.protocol import Protocol
 from rig.engine.reflexes import Reflexes
 from rig.engine.rewards import Rewards
-from rig.engine.tasks import Scheduler, Task
+from rig.engine.tasks import MAX_LINES, Scheduler, Task
 from rig.engine.timers import Timer, Timers, cancel, span
 from rig.errors import BadInput, suggest
 from rig.units import Volume
@@ -137,6 +137,9 @@ class Engine:
         self.emit(event)
         if self._mirror:
             self._mirror.copy(kind, name, value)
+        self.scheduler.lines += 1
+        if self.scheduler.lines == MAX_LINES and self.scheduler.running:  # or memory would fill
+            raise RuntimeError(f"{MAX_LINES} events with no wait between; a loop needs an `await`")
 
     def enter(self, state: str) -> None:
         if state.startswith("session."):

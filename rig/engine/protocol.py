@@ -88,7 +88,6 @@ class Trial:
     def __enter__(self) -> Self:
         if self._engine.trial_open:
             raise RuntimeError("a trial is already open; leave its `with` first")
-        self._engine.scheduler.count_step()  # or trials with no wait would fill the memory
         self._engine.trial_open = True
         return self
 

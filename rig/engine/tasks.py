@@ -10,6 +10,7 @@ from typing import Any, Self
 from rig.engine.timers import Timer, Timers, cancel, span
 
 MAX_STEPS = 10_000  # without time passing or an input arriving
+MAX_LINES = 10_000  # logged in one step
 
 
 class Unwind(BaseException):
@@ -52,7 +53,7 @@ class Scheduler:
         self.ready: deque[tuple[Job, Any]] = deque()
         self.running: Job | None = None
         self.halted = False
-        self.steps = self._instant = 0
+        self.steps = self.lines = self._instant = 0
 
     def run(self) -> None:
         """Runs everything that has been woken."""
@@ -62,9 +63,11 @@ class Scheduler:
             job, value = self.ready.popleft()
             if job.done:
                 continue
-            self.running = job
+            self.running, self.lines = job, 0
+            self.steps += 1
             try:
-                self.count_step()
+                if self.steps > MAX_STEPS:
+                    raise RuntimeError(f"{MAX_STEPS} steps in one instant; a loop needs a wait")
                 job.step(value)
             except Unwind:
                 job.finish()
@@ -73,11 +76,6 @@ class Scheduler:
                 self.on_error(error)
             finally:
                 self.running = None
-
-    def count_step(self) -> None:
-        self.steps += 1
-        if self.steps > MAX_STEPS:
-            raise RuntimeError(f"{MAX_STEPS} steps in one instant; a loop needs a wait")
 
     def cancel_all(self) -> None:
         while self.jobs:

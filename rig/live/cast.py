@@ -1,5 +1,6 @@
 """Chooses who plays the animal: a virtual one, a real subject's twin, or a script."""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,12 @@ def cast(source: Source, plan: Plan, engine: Engine) -> Animal:
         kind = load_class(kind, Animal)[0]
     elif isinstance(kind, str):
         kind = plugins.load("animal", kind, "--animal")
-    for name in [name for name in kind.needs if name not in engine.inputs]:
+    if not (isinstance(kind, type) and issubclass(kind, Animal)):
+        raise BadInput(f"{source.name}, animal: give a name, or an Animal class with no ()")
+    if not inspect.iscoroutinefunction(kind.live) or kind.live is Animal.live:
+        raise BadInput(f"{kind.__name__}: needs an `async def live(self)`; add one")
+    needs = [kind.needs] if isinstance(kind.needs, str) else kind.needs  # ("lever") is no tuple
+    for name in [name for name in needs if name not in engine.inputs]:
         raise BadInput(
             f'--animal: {kind.__name__} needs an input "{name}", which {source.name} lacks; '
             "choose another animal"

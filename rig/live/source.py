@@ -1,6 +1,5 @@
-"""Finds a protocol by name or path, and refuses its misspellings before it runs."""
+"""Finds a protocol or an animal by name or path."""
 
-import ast
 import inspect
 import linecache
 import sys
@@ -12,13 +11,13 @@ from types import ModuleType
 from typing import Any
 
 from rig import plugins
-from rig.engine.actor import Actor
 from rig.engine.protocol import Protocol
 from rig.engine.settings import declared
 from rig.errors import BadInput, suggest
 from rig.files.folder import read_text
 from rig.files.validation import Block
 from rig.files.yaml_file import read_yaml
+from rig.live.slips import refuse_slips
 
 MAX_BYTES = 1_000_000
 
@@ -53,7 +52,6 @@ def find_protocol(given: str | Path, beside: Path = Path(), place: str = "PROTOC
         text = inspect.getsource(sys.modules[kind.__module__])
         return Source(str(given).lower(), str(given).lower(), kind, text)
     kind, text = load_class(beside / given, Protocol)
-    _check_spelling(kind, text, beside / path)
     return Source(path.stem, f"{(beside / path).resolve()}:{kind.__name__}", kind, text)
 
 
@@ -92,49 +90,5 @@ def load_class(entry: str | Path, base: type) -> tuple[Any, str]:
     if len(found) != 1:
         choices = suggest(name, [kind.__name__ for kind in own])
         raise BadInput(f"{path}: name the class, as in {path}:CLASS; {choices}")
+    refuse_slips(found[0], text, path)
     return found[0], text
-
-
-def _check_spelling(kind: type[Protocol], text: str, path: Path) -> None:
-    if not inspect.iscoroutinefunction(kind.run) or kind.run is Protocol.run:
-        raise BadInput(f"{path}, {kind.__name__}: needs an `async def run(self)`; add one")
-    bases = [b for b in kind.__mro__ if b.__module__ == kind.__module__]
-    own = [
-        node
-        for tree in ast.parse(text).body
-        if isinstance(tree, ast.ClassDef) and tree.name in [base.__name__ for base in bases]
-        for node in ast.walk(tree)
-    ]
-    devices, settings = declared(kind)
-    known = {*dir(kind), *devices, *settings, *Actor.__annotations__, *Protocol.__annotations__}
-    known |= {name for node in own if (name := _own(node)) and isinstance(node.ctx, ast.Store)}  # type: ignore[attr-defined]
-    for base in set(kind.__mro__) - {*bases, *Protocol.__mro__}:  # a preset may set more
-        known |= {
-            n for f in vars(base).values() if inspect.isfunction(f) for n in f.__code__.co_names
-        }
-    for node in own:
-        problem = None
-        if (name := _own(node)) and name not in known and "setattr" not in text:
-            problem = (
-                f'no device or setting "{name}"; {suggest(name, sorted(known - {*dir(Actor)}))}'
-            )
-        elif isinstance(node, ast.Attribute) and (need := devices.get(_own(node.value) or "")):
-            parts = [part for part in dir(need.kind("", None)) if part[0] != "_"]  # type: ignore[arg-type]
-            if not need.many and node.attr not in parts:
-                problem = f'a {need.kind.TYPE} has no "{node.attr}"; {suggest(node.attr, parts)}'
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute):
-            mend = "put `await` before it to wait, or () after it to act"
-            problem = f"{ast.unparse(node)} does nothing by itself; {mend}"
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            name = _own(node.value.func) or ""
-            if name in ("wait", "wait_for") or inspect.iscoroutinefunction(getattr(kind, name, 0)):
-                problem = f"self.{name}() does nothing by itself; put `await` before it"
-        if problem:
-            raise BadInput(f"{path}, line {node.lineno}: {problem}")  # type: ignore[attr-defined]
-
-
-def _own(node: ast.AST) -> str | None:
-    """NAME, if the node is `self.NAME`."""
-    if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self":
-        return node.attr
-    return None

@@ -119,9 +119,37 @@ def test_a_subject_s_name_cannot_leave_the_data_folder_and_nothing_is_overwritte
     assert runs[0].subject == "../NUL"
 
 
-def test_trials_with_no_wait_end_the_session_before_they_fill_the_memory(tmp_path):
-    loop = "for _ in range(50_000):\n            with self.trial(): pass"
+@pytest.mark.parametrize(
+    "body", ["with self.trial(): pass", "self.state('a')", "self.light.on(); self.light.off()"]
+)
+def test_a_loop_with_no_wait_ends_the_session_before_it_fills_the_memory(body, tmp_path):
+    loop = f"for _ in range(50_000):\n            {body}"
     task = tmp_path / "task.py"
     task.write_text(TASK.replace("await self.wait(self.delay)", loop), encoding="utf-8")
     session = rig.simulate(task, out=tmp_path / "data", analyse=False)
-    assert session.end_reason == "protocol_error" and len(session.trials) <= 10_000
+    assert session.end_reason == "protocol_error" and len(session.log) < 10_100
+    assert rig.replay(session.path).engine.ended
+
+
+ANIMAL = """from rig import Animal
+class Rat(Animal):
+    needs = ("beam",)
+    async def live(self):
+        await self.touch("beam")
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("await self.touch", "self.touch", "task.py, line 5: self.touch.. does nothing by itself"),
+        ("def live", "def run", "Rat: needs an `async def live"),
+        ("animal = Rat", "animal = Rat()", "task, animal: give a name, or an Animal class"),
+        ('("beam",)', '("lever")', 'Rat needs an input "lever"'),
+    ],
+)
+def test_a_slip_in_an_animal_is_named(old, new, message, tmp_path):
+    task = tmp_path / "task.py"
+    task.write_text((ANIMAL + TASK + "    animal = Rat\n").replace(old, new), encoding="utf-8")
+    with pytest.raises(rig.BadInput, match=message):
+        rig.simulate(task, out=tmp_path / "data", analyse=False)
