@@ -113,8 +113,15 @@ class Table:
         return values
 
 
-def read_table(path: str | Path, shapes: Sequence[Collection[str]]) -> Table:
-    """Reads a text or Excel table whose header holds one of `shapes`, the first that fits."""
+def read_table(
+    path: str | Path,
+    shapes: Sequence[Collection[str]],
+    spellings: Mapping[str, Sequence[str]] | None = None,
+) -> Table:
+    """Reads a text or Excel table whose header holds one of `shapes`, the first that fits.
+
+    A column in `spellings` is the first of its headings there that the table has.
+    """
     path = Path(path)
     sources = _sheets(path) if path.suffix.lower() == ".xlsx" else [read_text(path, MAX_BYTES)]
     seen: list[list[str]] = []
@@ -126,6 +133,9 @@ def read_table(path: str | Path, shapes: Sequence[Collection[str]]) -> Table:
                 )
                 for _, row in zip(range(HEADER_WITHIN), rows, strict=False):
                     seen.append(header := [column_key(cell) for cell in row])
+                    for column, headings in (spellings or {}).items():
+                        if found := [heading for heading in headings if heading in header]:
+                            header[:] = [column if cell == found[0] else cell for cell in header]
                     for shape, columns in enumerate(shapes):
                         if set(columns) <= set(header):
                             body = _body(path, header, rows, text.endswith(("\n", "\r")))

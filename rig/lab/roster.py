@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from rig.errors import BadInput
+from rig.files.subject_columns import SPELLINGS
 from rig.files.validation import validate
 from rig.lab.design import Subject
 
 MAX_SUBJECTS = 5000
-_SPELLINGS = {
-    "subject": ("subject", "subject_id", "animal_id", "id", "animal", "mouse", "rat", "name"),
-    "date_of_birth": ("date_of_birth", "birth_date", "birthdate", "dob", "born"),
+_SPELLINGS = SPELLINGS | {
     "baseline": ("baseline", "baseline_g", "baseline_(g)", "baseline_weight"),
-    "sex": ("sex", "gender"),
     **{key: (key,) for key in ("group", "box", "order", "first_stage", "baseline_date")},
 }
 _INLINE = {"id": "subject"} | dict.fromkeys(_SPELLINGS["date_of_birth"], "date_of_birth")
@@ -51,21 +49,19 @@ def _keyed(name: str, row: Any) -> Any:
 def _sheet(path: Path, settings: Collection[str], notes: list[str]) -> list[tuple[str, Any]]:
     from rig.files.table import read_table
 
-    table = read_table(path, [[name] for name in _SPELLINGS["subject"]])
+    table = read_table(path, [["subject"]], _SPELLINGS)
     frame, cells = table.frame, {}
-    for key, spellings in _SPELLINGS.items():
-        if (column := next((name for name in spellings if name in frame), None)) is None:
-            continue
-        blank = table.blank(column)
+    for key in [key for key in _SPELLINGS if key in frame]:
+        blank = table.blank(key)
         if key == "subject":
-            table.refuse(frame[column] == "", column, "names no subject; fill or delete the row")
-            cells[key] = frame[column]
+            table.refuse(frame[key] == "", key, "names no subject; fill or delete the row")
+            cells[key] = frame[key]
         elif key in ("date_of_birth", "baseline_date"):
-            cells[key] = table.dates(column, optional=True).dt.strftime("%Y-%m-%d")[~blank]
-        elif key == "baseline" and not frame[column].str.endswith("g").any():
-            cells[key] = table.numbers(column, optional=True)[~blank].map("{} g".format)
+            cells[key] = table.dates(key, optional=True).dt.strftime("%Y-%m-%d")[~blank]
+        elif key == "baseline" and not frame[key].str.endswith("g").any():
+            cells[key] = table.numbers(key, optional=True)[~blank].map("{} g".format)
         else:  # a group may well be called "none"
-            cells[key] = frame[column][frame[column] != "" if key == "group" else ~blank]
+            cells[key] = frame[key][frame[key] != "" if key == "group" else ~blank]
     own = [column for column in frame if column in settings]
     known = [*settings, *(name for names in _SPELLINGS.values() for name in names)]
     for column in frame:

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from rig.errors import BadInput
+from rig.files.subject_columns import SPELLINGS
 from rig.files.table import read_table
 from rig.record.session import Session
 
@@ -23,7 +24,7 @@ _QUESTIONS = {
 
 def read_subjects(path: str | Path) -> dict[str, dict[str, str]]:
     """By name in lower case, since m1 and M1 are one animal."""
-    table = read_table(path, [["subject", key] for key in KEYS])
+    table = read_table(path, [["subject", key] for key in KEYS], SPELLINGS)
     frame = table.frame
     twice = frame["subject"].str.casefold().duplicated()
     table.refuse(twice, "subject", "is listed twice; keep one row")

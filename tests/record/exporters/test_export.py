@@ -8,6 +8,7 @@ import pytest
 import rig
 from rig.errors import BadInput
 from rig.record.analog import AnalogWriter
+from rig.record.exporters.subjects import read_subjects
 
 MOUSE = {"species": "mouse", "sex": "female", "age": "12 weeks"}
 pytestmark = pytest.mark.filterwarnings("ignore:Some starts and ends are equal")
@@ -86,6 +87,12 @@ def test_a_table_gives_each_subjects_details(tmp_path):
     result = rig.export([session.path], "nwb", tmp_path, subjects=tmp_path / "s.csv", **MOUSE)
     subject = pynwb.read_nwb(result.files[0]).subject
     assert (subject.sex, subject.age) == ("M", "P8W/P10W")
+
+
+def test_the_sheet_that_lists_an_experiment_s_animals_serves_nwb_too(tmp_path):
+    sheet = tmp_path / "animals.csv"
+    sheet.write_text("Animal ID,Cage,Gender,DOB\nM1,4,f,31.10.2026\n", encoding="utf-8")
+    assert read_subjects(sheet) == {"m1": {"sex": "F", "date_of_birth": "2026-10-31"}}
 
 
 def test_csv_is_tidy_safe_and_survives_a_bad_session(cli, tmp_path):
