@@ -11,6 +11,7 @@ TABLES = {
     "Firmware": ("firmware",),
     "Models": ("fits", "group_curves", "compare_scale"),
     "Commands": ("startup", "simulation", "commands", "lab_scale", "medpc_reading", "photometry"),
+    "Python calls": ("python_calls",),
 }
 CAMPAIGNS = ("kills", "line_noise", "soak")
 

@@ -4,13 +4,17 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 import rig
 from benchmarks.result import Result, show
+from rig.live import sessions
 from tests import bench
 from tests.conftest import RIG
 
 SESSIONS = 20
-BUSY = {"schedule": "VR 60", "max_rewards": "off"}
+DEEPLABCUT = "scorer,a,a,a\nbodyparts,head,head,head\ncoords,x,y,likelihood"
 
 
 def seconds(lab: Path, command: str) -> float:
@@ -19,31 +23,67 @@ def seconds(lab: Path, command: str) -> float:
     return time.perf_counter() - began
 
 
-def jobs(lab: Path, times: int) -> dict[str, float]:
-    """A study of `times` × 20 reversal sessions, and one ratio session of `times` hours."""
+def busy_settings(hours: int) -> dict[str, str]:
+    return {"schedule": "VR 60", "max_rewards": "off", "duration": f"{hours}h"}
+
+
+def make_jobs(lab: Path, times: int) -> Path:
+    """A study of `times` × 20 reversal sessions. Returns a ratio session of `times` hours, whose
+    inputs and head positions are in tables too."""
     lab.mkdir()
     for n in range(SESSIONS * times):
         details = {"group": "ab"[n // 2 % 2], "condition": ("saline", "drug")[n % 2]}
         options = {"subject": f"R{n // 2}", "details": details, "analyse": False}
         rig.simulate("reversal", seed=100 + n, out=lab / "study", **options)
-    settings = BUSY | {"duration": f"{times}h"}
-    long = rig.simulate("fr5", seed=100, settings=settings, out=lab / "long", analyse=False)
-    events = long.events.query("kind == 'input'")[["t", "name", "value"]]
+    hour = rig.simulate("fr5", seed=100, settings=busy_settings(1), out=lab / "hour", analyse=False)
+    events = hour.events.query("kind == 'input'")[["t", "name", "value"]]
+    events = pd.concat(events.assign(t=events["t"] + 3600 * n) for n in range(times))
     events.to_csv(lab / "in.csv", header=["time", "input", "value"], index=False)
-    one = long.path.relative_to(lab).as_posix()
+    played = {"inputs": lab / "in.csv", "settings": busy_settings(times), "analyse": False}
+    long = rig.simulate("fr5", seed=101, out=lab / "long", **played)
+    frames = np.arange(times * 3600 * 20)
+    head = np.c_[frames, 300 + 200 * np.sin(frames / 50), 40 + 0 * frames, 1 + 0 * frames]
+    np.savetxt(lab / "head.csv", head, "%g", ",", header=DEEPLABCUT, comments="")
+    return long.path
+
+
+def jobs(lab: Path, times: int) -> dict[str, float]:
+    one = make_jobs(lab, times).relative_to(lab).as_posix()
     script = f"--inputs in.csv --set schedule=VR60 --set max_rewards=off --set duration={times}h"
     commands = {
         "`rig simulate --inputs`, 1 h": f"simulate fr5 {script}",
         "`rig replay`, 1 h": f"replay {one}",
         "`rig fit`, a ratio session of 1 h": f"fit {one}",
+        "`rig track`, 1 h": f"track {one} head.csv --fps 20 --magazine 500,40 --scale 18",
         "`rig import`, a table of 1 h": "import in.csv --out imported",
         "`rig export --to nwb`, 1 h": f"export {one} --to nwb --species mouse --sex M --age P90D",
         "`rig fit`, 20 sessions with their reports": "fit study --out fits",
         "`rig fit`, the same again": "fit study --out fits",
         "`rig compare`, 20 sessions": "compare study --between group --within condition --out c",
         "`rig export --to csv`, 20 sessions": "export study --to csv --out tables",
+        "`rig backup`, 20 sessions": "backup copy --data study",
     }
-    return {name: seconds(lab, command) for name, command in commands.items()}
+    took = {name: seconds(lab, command) for name, command in commands.items()}
+    return took | {"`rig resume` after 1 h, until it is running": resuming(lab, times)}
+
+
+def until_running(lab: Path, *command: str) -> float:
+    began = time.perf_counter()
+    with bench.launch(lab, *command, "--yes") as process:
+        bench.until(sessions.running)
+        took = time.perf_counter() - began
+        sessions.stop()
+        process.communicate()
+    return took
+
+
+def resuming(lab: Path, hours: int) -> float:
+    settings = busy_settings(hours)
+    rig_file = bench.write_rig(lab, {"uno": "{driver: mock}"}, bench.box(bench.RATIO))
+    path = rig.simulate("fr5", settings=settings, rig=rig_file, out=lab / "cut", analyse=False).path
+    lines = (path / "events.jsonl").read_bytes().splitlines(keepends=True)
+    (path / "events.jsonl").write_bytes(b"".join(lines[:-200]))
+    return until_running(lab, "resume", str(path))
 
 
 def measure() -> list[Result]:
@@ -51,13 +91,16 @@ def measure() -> list[Result]:
         small, large = jobs(lab / "small", 1), jobs(lab / "large", 10)
         fixed = ["init", "protocols", "today", "check --quick", "stop", "sweep", "recover rw3"]
         rows = [(f"`rig {command}`", f"{seconds(lab, command):.2f} s") for command in fixed]
-        began, run = time.perf_counter(), bench.launch(lab, "run", "fr1", "--subject", "x", "--yes")
-        bench.until(bench.sessions.running)
-        rows.append(
-            ("`rig run`, until the session is running", f"{time.perf_counter() - began:.2f} s")
-        )
-        run.kill()
-    return [Result(name, ours, "", "", True) for name, ours in rows] + [
+        seconds(lab, "init paper --design reversal")
+        study = seconds(lab / "paper", "simulate experiment.yaml")
+        rows.append(("`rig simulate experiment.yaml`, the reversal study", f"{study:.1f} s"))
+        started = until_running(lab, "run", "fr1", "--subject", "x")
+        rows.append(("`rig run`, until the session is running", f"{started:.2f} s"))
+    return [Result(name, ours, "", "", True) for name, ours in rows] + scaling(small, large)
+
+
+def scaling(small: dict[str, float], large: dict[str, float]) -> list[Result]:
+    return [
         Result(
             name,
             f"{usual:.2f} s",

@@ -1,27 +1,33 @@
-"""`rig today` and a subject's page, as a lab's data folder grows from 1,000 to 10,000 sessions."""
+"""The day's commands and the console's pages, as a lab grows from 1,000 to 10,000 sessions."""
 
-import gc
-import shutil
 import subprocess
-import sysconfig
-import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import orjson
 
 import rig
 from benchmarks.result import Result, show
-from rig.cli.main import COLLECT_AFTER
-from rig.lab.history import daily, history, learning_curve
-from rig.lab.records import open_lab
 from rig.lab.starter import init
 from rig.record.session import Session
+from tests import bench
+from tests.conftest import RIG
+from tests.console.room import Console, open_browser
 
-RIG = Path(sysconfig.get_path("scripts")) / "rig"
 SUBJECTS = [f"M{n}" for n in range(40)]
+PAGES = {  # the address, and what shows that it is there
+    "boxes": ("boxes", "main article"),
+    "today": ("today", "main td"),
+    "subjects": ("subjects", "main td"),
+    "one subject": ("subjects/M0", "main svg"),
+    "hardware": ("hardware", "main button"),
+}
+NO_INDEX = "`rig today`, with no index"
+INSTANT = ("`rig today`", "The console's page of today", "The console's page of one subject")
 EXPERIMENT = f"""
 subjects: [{", ".join(SUBJECTS)}]
 weights: {{target: 85%, floor: 80%}}
@@ -56,45 +62,62 @@ def seconds(work: Callable[[], object], runs: int = 3) -> float:
     return min(times)
 
 
-def time_lab(folder: Path, sessions: int) -> list[float]:
+def commands(folder: Path, sessions: int) -> dict[str, float]:
+    def run(*words: str) -> bytes:
+        return subprocess.run([RIG, *words], cwd=folder, check=True, capture_output=True).stdout
+
     def today() -> None:
-        shown = subprocess.run([RIG, "today"], cwd=folder, check=True, capture_output=True).stdout
-        assert f"{sessions // len(SUBJECTS) - 3} done".encode() in shown
+        assert f"{sessions // len(SUBJECTS) - 3} done".encode() in run("today")
 
-    def page() -> None:
-        lab = open_lab(folder)
-        sizes = {len(part(lab, "M0")) for part in (history, learning_curve, daily)}
-        assert sizes == {sessions // len(SUBJECTS)}
-
-    usual = [seconds(today), seconds(page)]
     for index in (folder / "data").glob(".index*"):
         index.unlink()
-    return [*usual, seconds(today, runs=1)]
+    times = {NO_INDEX: seconds(today, runs=1), "`rig today`": seconds(today)}
+    first = min((folder / "data" / "M1").glob("*_fr1"))
+    why = ("--reason", "timing", "--operator", "me")
+    for name, words in {
+        "`rig stage ID`": ("stage", "M0"),
+        "`rig weigh ID GRAMS`": ("weigh", "M0", "25"),
+        "`rig amend`": ("amend", str(first), *why, "--weight=25"),
+    }.items():
+        times[name] = seconds(partial(run, *words))
+    return times
+
+
+def pages(folder: Path, browser) -> dict[str, float]:
+    """Each is loaded afresh, until it shows its content. The console itself starts cold."""
+    page, began = browser.new_page(), time.perf_counter()
+
+    def show(address: str, content: str) -> None:
+        page.goto("about:blank")
+        page.goto(f"{console.url}#{address}")
+        page.wait_for_function("(content) => document.querySelector(content)", arg=content)
+
+    with closing(Console(folder)) as console:
+        show(*PAGES["boxes"])
+        times = {"`rig console`, until its first page": time.perf_counter() - began}
+        for name, where in PAGES.items():
+            times[f"The console's page of {name}"] = seconds(partial(show, *where))
+    return times
 
 
 def measure() -> list[Result]:
-    gc.set_threshold(COLLECT_AFTER)  # as in `rig console`, which serves the page
-    folder = Path(tempfile.mkdtemp())
-    try:
+    with bench.scratch_lab() as folder, open_browser() as browser:
         (folder / "experiment.yaml").write_text(EXPERIMENT, encoding="utf-8")
         init(folder)
         model = rig.simulate("fr1", seed=1, settings={"duration": "2 min"}, out=folder / "model")
         add_days(folder / "data", model, range(1, 26))
-        small = time_lab(folder, 1000)
+        small = commands(folder, 1000) | pages(folder, browser)
         add_days(folder / "data", model, range(26, 251))
-        large = time_lab(folder, 10_000)
-    finally:
-        shutil.rmtree(folder)
-    limits = {"`rig today`": 1.0, "A subject's history": 1.0, "`rig today`, with no index": None}
+        large = commands(folder, 10_000) | pages(folder, browser)
     return [
         Result(
             f"{name}, at 10,000 sessions",
             f"{ten:.2f} s",
-            f"at 1,000: {one:.2f} s",
-            "at most 10× as long" + (f", and under {limit:g} s" if limit else ""),
-            ten <= 10 * one and (not limit or ten < limit),
+            f"at 1,000: {small[name]:.2f} s",
+            "at most 10× as long" + ", and under 1 s" * (name in INSTANT),
+            ten <= 10 * small[name] and (name not in INSTANT or ten < 1),
         )
-        for (name, limit), one, ten in zip(limits.items(), small, large, strict=True)
+        for name, ten in large.items()
     ]
 
 
