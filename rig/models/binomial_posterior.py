@@ -15,7 +15,7 @@ from scipy.special import softmax
 from rig.models.binomial_approximation import Approximation, Floats, Term, squares
 
 # The least share of the draws that weights may leave effective: alone, and before moves.
-ENOUGH, EFFECTIVE = 0.45, 0.4
+ENOUGH, EFFECTIVE = 0.55, 0.4
 MOST_MOVES = 300
 LEAPS = 2
 
