@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -81,7 +82,7 @@ def figure(
     rows: int = 1, columns: int = 1, height: float = 3, **options: Any
 ) -> tuple[Figure, list[Any]]:
     """A page-wide figure and its axes, row by row. `options` go to `Figure.subplots`."""
-    sheet = Figure(figsize=(9, height), layout="tight")
+    sheet = Figure(figsize=(9, height), dpi=110, layout="tight")
     panels = list(sheet.subplots(rows, columns, squeeze=False, **options).flat)
     for panel in panels:
         panel.set_prop_cycle(color=PALETTE)
@@ -104,7 +105,7 @@ def image(sheet: Figure, caption: str) -> Markup:
         if "$" in text.get_text() and r"\mathdefault" not in text.get_text():
             text.set_parse_math(False)
     png = io.BytesIO()
-    sheet.savefig(png, format="png", dpi=110, pil_kwargs={"compress_level": 3})
+    FigureCanvasAgg(sheet).print_png(png, pil_kwargs={"compress_level": 3})  # savefig draws twice
     return Markup(
         '<figure><img alt="{0}" src="data:image/png;base64,{1}">'
         "<figcaption>{0}</figcaption></figure>"

@@ -12,7 +12,7 @@ from rig import __version__
 from rig.errors import BadInput, Fault
 
 # Collecting over and over through the libraries' objects would take a fifth of a report's time.
-COLLECT_AFTER = 200_000
+COLLECT_AFTER = 500_000
 PANELS = {
     "Try it": ("demo", "init", "protocols", "simulate"),
     "Set up a box": ("check", "calibrate", "flash"),

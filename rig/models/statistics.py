@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+import scipy  # which loads scipy.special only when it is used
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from rig.errors import BadInput
 
@@ -107,7 +107,7 @@ def holm_sidak(p: ArrayLike) -> Floats:
     raw = np.asarray(p, float)
     order = np.argsort(raw)
     adjusted = np.empty_like(raw)
-    stepped = -special.expm1(special.xlog1py(np.arange(len(raw), 0, -1), -raw[order]))
+    stepped = -scipy.special.expm1(scipy.special.xlog1py(np.arange(len(raw), 0, -1), -raw[order]))
     adjusted[order] = np.maximum.accumulate(stepped)
     return adjusted
 
@@ -189,15 +189,21 @@ def _f(
     test: str, effect: str, squares: float, df1: int, error: float, df2: int, epsilon: float = 1
 ) -> Finding:
     f, dfs = float(squares / df1 / error), (float(df1 * epsilon), float(df2 * epsilon))
-    p, eta = float(special.fdtrc(*dfs, f)), float(squares / (squares + error * df2))
+    p, eta = float(scipy.special.fdtrc(*dfs, f)), float(squares / (squares + error * df2))
     return Finding(test, effect, f, *dfs, p, eta)
 
 
 def _t(test: str, effect: str, control: Floats, treated: Floats, error: float, df: int) -> Finding:
     size, difference = _gap(control, treated)
     standard_error = math.sqrt(error * (1 / len(control) + 1 / len(treated)))
-    t, margin = difference / standard_error, float(special.stdtrit(df, 0.975)) * standard_error
-    p, interval = 2 * float(special.stdtr(df, -abs(t))), (difference - margin, difference + margin)
+    t, margin = (
+        difference / standard_error,
+        float(scipy.special.stdtrit(df, 0.975)) * standard_error,
+    )
+    p, interval = (
+        2 * float(scipy.special.stdtr(df, -abs(t))),
+        (difference - margin, difference + margin),
+    )
     return Finding(test, effect, t, df, None, p, size, difference, interval)
 
 
