@@ -1,5 +1,6 @@
 """Each Python call in a process that has made it before, on a usual job and on ten times that."""
 
+import gc
 import time
 from pathlib import Path
 
@@ -27,6 +28,7 @@ def calls(lab: Path, times: int) -> dict[str, float]:
             study, "group", "condition", lab / "compared"
         ),
     }.items():
+        gc.collect()  # or one call may pay for the garbage of those before it
         began = time.perf_counter()
         call()
         took[name] = time.perf_counter() - began

@@ -196,14 +196,10 @@ def _f(
 def _t(test: str, effect: str, control: Floats, treated: Floats, error: float, df: int) -> Finding:
     size, difference = _gap(control, treated)
     standard_error = math.sqrt(error * (1 / len(control) + 1 / len(treated)))
-    t, margin = (
-        difference / standard_error,
-        float(scipy.special.stdtrit(df, 0.975)) * standard_error,
-    )
-    p, interval = (
-        2 * float(scipy.special.stdtr(df, -abs(t))),
-        (difference - margin, difference + margin),
-    )
+    t = difference / standard_error
+    margin = float(scipy.special.stdtrit(df, 0.975)) * standard_error
+    p = 2 * float(scipy.special.stdtr(df, -abs(t)))
+    interval = difference - margin, difference + margin
     return Finding(test, effect, t, df, None, p, size, difference, interval)
 
 
