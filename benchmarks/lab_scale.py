@@ -12,6 +12,8 @@ import orjson
 
 import rig
 from benchmarks.result import Result, show
+from rig.lab.history import daily, history, learning_curve
+from rig.lab.records import open_lab
 from rig.lab.starter import init
 from rig.record.session import Session
 from tests import bench
@@ -72,11 +74,14 @@ def commands(folder: Path, sessions: int) -> dict[str, float]:
     for index in (folder / "data").glob(".index*"):
         index.unlink()
     times = {NO_INDEX: seconds(today, runs=1), "`rig today`": seconds(today)}
+    lab = open_lab(folder)
+    sizes = {len(part(lab, "M0")) for part in (history, learning_curve, daily)}
+    assert sizes == {sessions // len(SUBJECTS)}, "a subject's page would not show all of it"
     first = min((folder / "data" / "M1").glob("*_fr1"))
     why = ("--reason", "timing", "--operator", "me")
     for name, words in {
         "`rig stage ID`": ("stage", "M0"),
-        "`rig weigh ID GRAMS`": ("weigh", "M0", "25"),
+        "`rig weigh ID GRAMS`": ("weigh", "M2", "25"),
         "`rig amend`": ("amend", str(first), *why, "--weight=25"),
     }.items():
         times[name] = seconds(partial(run, *words))
