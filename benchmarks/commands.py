@@ -81,8 +81,7 @@ def resuming(lab: Path, hours: int) -> float:
     settings = busy_settings(hours)
     rig_file = bench.write_rig(lab, {"uno": "{driver: mock}"}, bench.box(bench.RATIO))
     path = rig.simulate("fr5", settings=settings, rig=rig_file, out=lab / "cut", analyse=False).path
-    lines = (path / "events.jsonl").read_bytes().splitlines(keepends=True)
-    (path / "events.jsonl").write_bytes(b"".join(lines[:-200]))
+    bench.cut_short(path, 200)
     return until_running(lab, "resume", str(path))
 
 

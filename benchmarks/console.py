@@ -66,8 +66,7 @@ def report_delay(page, folder: Path, protocol: str, box: str) -> float:
     """A whole session is simulated, cut just short of its end, resumed live, and stopped."""
     where = {"rig": folder / "rig.yaml", "box": box, "out": folder / "data"}
     path = rig.simulate(protocol, seed=1, analyse=False, **where).path
-    lines = (path / "events.jsonl").read_bytes().splitlines(keepends=True)
-    (path / "events.jsonl").write_bytes(b"".join(lines[:-20]))
+    bench.cut_short(path, 20)
     with sessions.prepare_resume(path) as ready:
         ready.start()
     tile(page, box).and_(page.locator("[data-phase=running]")).wait_for()

@@ -138,6 +138,12 @@ def _written(path):
     return 0
 
 
+def cut_short(folder, lines):
+    """Takes the last lines off a session's log, so that it can be resumed."""
+    log = folder / "events.jsonl"
+    log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[:-lines]))
+
+
 def touch(board, pin, folder, before):
     """Touches an input, after `before` other touches, and waits until the session has seen it."""
     for edges, level in enumerate((True, False), 2 * before + 1):

@@ -66,6 +66,10 @@ class Link(ABC):
         self.listener = listener
         threading.Thread(target=self._read, args=(name,), name=name, daemon=True).start()
 
+    def _edge(self, address: str, active: bool, stamp: int | None) -> None:
+        self.listener.edge(address, active, stamp)
+        self._keen = KEEN_READS
+
     def pump(self, patience: float) -> None:
         for message in self.port.splitter.feed(self.port.read(patience)):
             self._take(message)

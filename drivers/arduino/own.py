@@ -17,7 +17,7 @@ from rig.hardware.driver import Line, ReflexNews, Train
 from . import firmata, frames, pins
 from .board_clock import BoardClock
 from .frames import encode
-from .link import KEEN_READS, Link, Lost, Stopped
+from .link import Link, Lost, Stopped
 from .port import Port
 
 ROUND = 50_000
@@ -200,8 +200,7 @@ class Own(Link):
                 if not self._ready:
                     self.levels[address] = bool(value & bit) != active_low
                 elif changed & bit:
-                    self.listener.edge(address, bool(value & bit) != active_low, self._when(time))
-                    self._keen = KEEN_READS
+                    self._edge(address, bool(value & bit) != active_low, self._when(time))
         elif what in NEWS:
             self.listener.reflex(self._lines[value].address, NEWS[what], self._when(time))
         elif what == frames.CAPPED:

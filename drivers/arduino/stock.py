@@ -12,7 +12,7 @@ from rig.hardware.driver import Line
 
 from . import firmata, pins
 from .firmata import END, INPUT, OUTPUT, PIN_STATE, PULL_UP, SYSEX, port_write, sysex
-from .link import KEEN_READS, Link, Lost
+from .link import Link, Lost
 from .port import Port
 
 ROUND = 140_000
@@ -161,8 +161,7 @@ class Stock(Link):
             changed, self._seen[port] = levels ^ self._seen[port], levels
             for bit, (address, active_low) in self._inputs[port].items():
                 if changed & bit:
-                    self.listener.edge(address, bool(levels & bit) != active_low, None)
-                    self._keen = KEEN_READS
+                    self._edge(address, bool(levels & bit) != active_low, None)
         elif message == self._report:  # sent unasked only on starting
             raise Lost("was reset")
         elif message[1] == PIN_STATE + 1 and len(message) == 6:

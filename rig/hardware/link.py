@@ -31,6 +31,9 @@ class _Output:
     busy_until: int = 0
     closed_at: int | None = LONG_AGO  # of a reward output; None while it is open
 
+    def void(self) -> None:
+        self.turn, self.busy_until, self.closed_at = self.turn + 1, 0, LONG_AGO
+
 
 class Link:
     def __init__(self, board: Board, listener: Listener) -> None:
@@ -58,7 +61,7 @@ class Link:
     def close(self) -> None:
         with self._outputs_lock:
             for output in self._outputs.values():
-                output.turn, output.busy_until, output.closed_at = output.turn + 1, 0, LONG_AGO
+                output.void()
         for alarm in self._alarms:
             alarm.close()
         self.board.close()
@@ -73,7 +76,7 @@ class Link:
             return self.pulse(address, Train(output.max_open))
         with self._outputs_lock:
             self.board.write(address, on)
-            output.turn, output.busy_until, output.closed_at = output.turn + 1, 0, LONG_AGO
+            output.void()
 
     def pulse(self, address: str, train: Train, rest: int = REWARD_REST) -> None:
         """A reward is one pulse, which starts no sooner than `rest` after the last one."""

@@ -160,18 +160,21 @@ class LiveBox(Hardware):
                 event["unsent"] = unsent
         self._for_log.append(event)
 
+    def _note_lateness(self, output: str, due: int) -> None:
+        self._sent[output] = now() - self.zero - due
+
     def set(self, output: str, on: bool) -> None:
         if route := self.lines.get(output):
             board, line = route
             if line.max_open:
                 self._gate.withdraw(output)  # a reward that is still waiting must not follow this
             board.link.write(line.address, on)
-            self._sent[output] = now() - self.zero - self.engine.timers.now
+            self._note_lateness(output, self.engine.timers.now)
 
     def pulse(self, output: str, width: int, count: int, period: int) -> None:
         if route := self.lines.get(output):
             route[0].link.pulse(route[1].address, Train(width, count, period))
-            self._sent[output] = now() - self.zero - self.engine.timers.now
+            self._note_lateness(output, self.engine.timers.now)
 
     def reward(self, output: str, width: int, number: int) -> None:
         (board, line), engine = self.lines[output], self.engine
@@ -181,7 +184,7 @@ class LiveBox(Hardware):
             if self.writer.broken or engine.faulted or engine.gaps:
                 return False
             board.link.pulse(line.address, Train(width), engine.box.dispensers[output].rest)
-            self._sent[output] = now() - self.zero - due
+            self._note_lateness(output, due)
             return True
 
         def report() -> None:

@@ -44,8 +44,7 @@ class _Block:
     @cached_property
     def normal(self) -> tuple[Floats, Floats]:
         """The coefficients' approximate mean and variance, with a row for each SD on the grid."""
-        variance = 1 / (self.curvature + self.sds[:, None] ** -2)
-        return self.pull * variance, variance
+        return _normal(self.pull, self.curvature, self.sds[:, None] ** -2)
 
     def moments(self) -> tuple[Floats, Floats]:
         """Each effect's approximate mean, and its variance at a given SD."""
@@ -67,6 +66,11 @@ class _Block:
             return sd
         drawn = np.sqrt(squares(coefficients) / random.chisquare(len(self.pull) - 1, len(sd)))
         return np.where((self.sds[0] < drawn) & (drawn < self.sds[-1]), drawn, sd)
+
+
+def _normal(pull: Floats, curvature: Floats, prior_precision: Floats) -> tuple[Floats, Floats]:
+    variance = 1 / (curvature + prior_precision)
+    return pull * variance, variance
 
 
 def squares(rows: NDArray[np.floating]) -> Floats:
@@ -126,8 +130,8 @@ class Approximation:
     def normal(self, sds: list[Floats]) -> tuple[Floats, Floats]:
         """The coefficients' mean and variance, given each block's SD."""
         widths = [len(block.pull) for block in self.blocks]
-        variance = 1 / (self.curvature + np.repeat(np.transpose(sds) ** -2, widths, axis=1))
-        return self.pull * variance, variance
+        precision = np.repeat(np.transpose(sds) ** -2, widths, axis=1)
+        return _normal(self.pull, self.curvature, precision)
 
     def redraw_sds(self, sds: list[Floats], c: Floats, random: np.random.Generator) -> list[Floats]:
         parts = np.split(c, np.cumsum([len(block.pull) for block in self.blocks])[:-1], axis=1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-import scipy  # which loads scipy.special only when it is used
+import scipy  # which loads each of its parts only when it is used
 from numpy.typing import ArrayLike, NDArray
 
 from rig.errors import BadInput
@@ -43,15 +43,13 @@ def paired_t(control: ArrayLike, treated: ArrayLike, effect: str = "condition") 
 
 def mann_whitney(control: ArrayLike, treated: ArrayLike, effect: str = "group") -> Finding:
     """Gives the smaller U. Its p is exact for small samples, even with ties."""
-    from scipy import stats  # slow to load, and no other test needs it
-
     a, b = _subjects(control), _subjects(treated)
     distinct = len(np.unique(np.r_[a, b]))
     if distinct == 1:
         raise Untestable("every subject has the same value, so there is nothing to test")
     few_and_tied = distinct < len(a) + len(b) and math.comb(len(a) + len(b), len(a)) <= 13_000
-    method = stats.PermutationMethod(n_resamples=np.inf) if few_and_tied else "auto"
-    u, p = map(float, stats.mannwhitneyu(a, b, method=method))
+    method = scipy.stats.PermutationMethod(n_resamples=np.inf) if few_and_tied else "auto"
+    u, p = map(float, scipy.stats.mannwhitneyu(a, b, method=method))
     return Finding("Mann-Whitney", effect, min(u, a.size * b.size - u), None, None, p, *_gap(a, b))
 
 
